@@ -1,0 +1,64 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from access.keys import issue_key
+from access.models import ApiKey, Client, Scope
+
+
+@admin.register(Client)
+class ClientAdmin(admin.ModelAdmin[Client]):
+    list_display = ["name", "created_at"]
+    search_fields = ["name"]
+
+
+class ApiKeyForm(forms.ModelForm[ApiKey]):
+    scopes = forms.MultipleChoiceField(
+        label=_("Scopes"), choices=Scope.choices, widget=forms.CheckboxSelectMultiple
+    )
+
+
+@admin.register(ApiKey)
+class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
+    form = ApiKeyForm
+    fields = ["client", "label", "scopes"]
+    list_display = ["__str__", "client", "label", "scope_list", "created_at", "revoked_at"]
+    list_filter = ["client"]
+    list_select_related = ["client"]
+    actions = ["revoke"]
+
+    @admin.display(description=_("scopes"))
+    def scope_list(self, key: ApiKey) -> str:
+        return ", ".join(key.scopes)
+
+    @admin.action(description=_("Revoke the selected keys"), permissions=["change"])
+    def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
+        for key in keys:
+            self.log_change(request, key, "Revoked.")
+        count = keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+        self.message_user(request, _("Keys revoked: %(count)s.") % {"count": count})
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"scopes": [Scope.CHAT]}
+
+    def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[str]:
+        return ["client"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: ApiKey, form: Any, change: bool) -> None:
+        if change:
+            obj.save()
+        else:
+            vars(obj)["secret"] = issue_key(obj)
+
+    def response_add(
+        self, request: HttpRequest, obj: ApiKey, *args: Any, **kw: Any
+    ) -> HttpResponse:
+        # A page of its own: a flash message would put the key in a cookie.
+        context = {**self.admin_site.each_context(request), "title": _("New API key"), "key": obj}
+        return TemplateResponse(request, "admin/access/new_key.html", context)

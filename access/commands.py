@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from access.errors import Refusal
+
+
+class DatabaseCommand(BaseCommand):
+    """A command that works on a new installation too, and reports refusals without a traceback."""
+
+    requires_system_checks: list[str] = []
+    # Upgrading a database that other processes share is not a side effect to have by surprise.
+    migrates = not settings.DATABASE_URL
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            self._prepare_database()
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal.message) from None
+
+    def _prepare_database(self) -> None:
+        try:
+            connection.ensure_connection()
+        except OperationalError as error:
+            raise CommandError(f"Cannot open the database: {error}") from None
+        with FileLock(settings.SKILLDESK_HOME / "migrate.lock"):
+            executor = MigrationExecutor(connection)
+            if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                return
+            if executor.loader.applied_migrations and not self.migrates:
+                raise CommandError("The database is out of date. Run the migrate command first.")
+            self.stderr.write("Preparing the database…", style_func=str)
+            call_command("migrate", verbosity=0, skip_checks=True)

@@ -1,0 +1,85 @@
+import asyncio
+from collections.abc import AsyncIterator
+
+from agents.beat import on_next_beat
+from agents.events import Ended, Event, Reasoning, Text
+
+
+class Feed:
+    """A turn's events, numbered by their place in one list that every subscriber reads.
+
+    The first token goes out at once, and later ones are joined into a frame every 50 ms. A slow
+    subscriber only falls behind in the list: it costs the turn neither time nor memory.
+    """
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self._loop = asyncio.get_running_loop()
+        self._waiting: list[asyncio.Future[None]] = []
+        self._tokens: list[str] = []
+        self._kind: type[Text | Reasoning] = Text
+        self._frame_due = False
+        self._sent_this_beat = False
+
+    def add_token(self, kind: type[Text | Reasoning], token: str) -> None:
+        if kind is not self._kind:
+            self._flush()
+            self._kind, self._sent_this_beat = kind, False
+        self._tokens.append(token)
+        if not (self._frame_due or self._sent_this_beat):
+            # Not in this very call: the rest of what has just been read belongs in the frame.
+            self._frame_due = True
+            self._loop.call_soon(self._send_frame)
+
+    def add(self, event: Event) -> None:
+        self._flush()
+        self._sent_this_beat = False
+        self._append(event)
+
+    def _send_frame(self) -> None:
+        self._frame_due, self._sent_this_beat = False, bool(self._tokens)
+        if self._tokens:
+            self._flush()
+            on_next_beat(self._send_frame)
+
+    def _flush(self) -> None:
+        if self._tokens:
+            self._append(self._kind("".join(self._tokens)))
+            self._tokens = []
+
+    def _append(self, event: Event) -> None:
+        self.events.append(event)
+        self._wake()
+
+    def _wake(self) -> None:
+        for waiter in self._waiting:
+            if not waiter.done():
+                waiter.set_result(None)
+        self._waiting.clear()
+
+    async def follow(self, *, start: int = 0, pulse: float) -> AsyncIterator[list[Event]]:
+        """The events from number `start` to the end, and an empty list every `pulse` seconds."""
+        due = False
+        timer: asyncio.TimerHandle
+
+        def beat() -> None:
+            nonlocal due, timer
+            due, timer = True, self._loop.call_later(pulse, beat)
+            self._wake()
+
+        timer = self._loop.call_later(pulse, beat)
+        try:
+            while True:
+                if batch := self.events[start:]:
+                    start += len(batch)
+                    yield batch
+                elif self.events and isinstance(self.events[-1], Ended):
+                    return
+                elif due:
+                    due = False
+                    yield []
+                else:
+                    self._waiting.append(waiter := self._loop.create_future())
+                    await waiter
+        finally:
+            timer.cancel()

@@ -1,0 +1,161 @@
+"""Starts, stops and stores turns. A turn is a task of its own; transports only subscribe."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass
+
+from async_lru import alru_cache
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db.models import Prefetch
+from django.utils.translation import gettext as _
+
+from access.caller import Caller
+from access.db import in_database
+from access.errors import Refusal
+from agents.events import Ended
+from agents.loop import answer
+from agents.models import Agent
+from agents.turn import LiveTurn
+from history.models import Status
+from history.turns import checkpoint_turns, close_turn, open_turn
+from skills.models import Skill
+
+logger = logging.getLogger(__name__)
+
+STORE_RETRY_DELAYS = (0, 0.5, 2)
+
+
+@dataclass
+class _Running:
+    turn: LiveTurn
+    work: asyncio.Task[None]
+    stopped_as: Status = Status.INTERRUPTED
+
+
+_running: dict[int, _Running] = {}
+_supervisors: set[asyncio.Task[None]] = set()
+_opening = 0
+_checkpoints: asyncio.Task[None] | None = None
+
+
+@alru_cache(maxsize=256, ttl=1)
+async def _agent_named(name: str) -> Agent | None:
+    skill_ids = Prefetch("skills", Skill.objects.only("pk").order_by())
+    agents = Agent.objects.select_related("chat_model").prefetch_related(skill_ids)
+    return await in_database(agents.filter(name=name).first)
+
+
+async def start_turn(*, caller: Caller, agent_name: str, question: str) -> LiveTurn:
+    """Store the question and set the agent to work. Raises Refusal."""
+    global _opening, _checkpoints
+    started = time.monotonic()
+    if not question.strip():
+        raise Refusal(_("The question is empty."))
+    if len(question) > settings.MAX_QUESTION_CHARS:
+        message = _("The question is over the limit of %(limit)s characters (MAX_QUESTION_CHARS).")
+        raise Refusal(message % {"limit": settings.MAX_QUESTION_CHARS}, status=413)
+    if "\0" in question:
+        raise Refusal(_("The question holds a NUL character."))
+    agent = await _agent_named(agent_name)
+    if agent is None:
+        raise Refusal(_("There is no agent named %(name)s.") % {"name": agent_name}, status=404)
+    if len(_running) + _opening >= settings.MAX_RUNNING_TURNS:
+        message = _("The server is at its limit of %(limit)s turns at once (MAX_RUNNING_TURNS).")
+        raise Refusal(message % {"limit": settings.MAX_RUNNING_TURNS}, status=503)
+
+    _opening += 1
+    try:
+        stored = await in_database(
+            open_turn,
+            caller=caller,
+            agent=agent.name,
+            question=question,
+            window_turns=agent.window_turns,
+            window_chars=agent.window_chars,
+        )
+    finally:
+        _opening -= 1
+    turn = LiveTurn(stored, agent=agent, caller=caller, question=question, started=started)
+    running = _running[turn.id] = _Running(turn, asyncio.create_task(answer(turn)))
+    _supervisors.add(supervisor := asyncio.create_task(_supervise(running)))
+    supervisor.add_done_callback(_supervisors.discard)
+    if _checkpoints is None or _checkpoints.done():
+        _checkpoints = asyncio.create_task(_checkpoint_while_running())
+    return turn
+
+
+def stop_turn(turn_id: int, status: Status = Status.STOPPED) -> None:
+    """Stop the work. What was said so far is stored, and subscribers still get their end."""
+    running = _running.get(turn_id)
+    if running and not running.work.cancelling():
+        running.stopped_as = status
+        running.work.cancel()
+
+
+async def finish_turns(*, grace: float) -> None:
+    """Give running turns `grace` seconds, then stop and store the rest."""
+    deadline = time.monotonic() + grace
+    while _running or _opening:
+        if time.monotonic() >= deadline:
+            for turn_id in _running:
+                stop_turn(turn_id, Status.INTERRUPTED)
+        await asyncio.sleep(0.05)
+
+
+async def _supervise(running: _Running) -> None:
+    turn, status, error = running.turn, Status.FAILED, ""
+    try:
+        await running.work
+        status = Status.ANSWERED
+    except asyncio.CancelledError:
+        status = running.stopped_as
+        if status == Status.INTERRUPTED:
+            error = _("The server is restarting, so the answer was cut off. Please ask again.")
+    except Refusal as refusal:
+        error = refusal.message
+    except Exception:
+        logger.exception("Turn %s failed.", turn.id)
+        error = _("Something went wrong on our side. Please try again.")
+
+    if not await _store(turn, status, error):
+        status, error = Status.FAILED, _("This answer could not be saved. Please try again.")
+    del _running[turn.id]
+    turn.feed.add(Ended(status, error))
+
+
+async def _store(turn: LiveTurn, status: Status, error: str) -> bool:
+    for delay in STORE_RETRY_DELAYS:
+        if delay:
+            await asyncio.sleep(delay)
+        try:
+            await in_database(
+                close_turn,
+                turn_id=turn.id,
+                status=status,
+                answer=turn.text,
+                error=error,
+                skill=turn.skill,
+                first_token_ms=turn.first_token_ms,
+                steps=turn.steps,
+                prompts=turn.prompts,
+            )
+        except Exception as failure:
+            logger.error("Turn %s was not stored: %s", turn.id, type(failure).__name__)
+        else:
+            return True
+    return False
+
+
+async def _checkpoint_while_running() -> None:
+    every = settings.CHECKPOINT_SECONDS
+    while _running:
+        await asyncio.sleep(every)
+        before = time.monotonic() - every
+        texts = {key: r.turn.text for key, r in _running.items() if r.turn.started < before}
+        try:
+            if texts:
+                await in_database(checkpoint_turns, texts)
+        except DatabaseError as failure:
+            logger.error("Running turns were not checkpointed: %s", type(failure).__name__)

@@ -1,0 +1,94 @@
+"""Skills as a model reads them: in its briefing, and a page at a time through load_skill."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+from access.db import in_database
+from mcpbridge.gate import Envelope, failure, success
+from skills.checks import MAX_DESCRIPTION
+from skills.formats.text import decode
+from skills.models import Blob, Skill, SkillVersion
+from skills.replies import instructions
+from skills.routing.results import Filters, Match
+
+PAGE_CHARS = 12_000
+FILES_LISTED = 50
+
+
+def _function(name: str, description: str, properties: dict[str, Any]) -> dict[str, Any]:
+    parameters = {"type": "object", "properties": properties, "required": list(properties)[:1]}
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+TOOLS = [
+    _function(
+        "load_skill",
+        "Read a skill and get its tools, or read one of its files.",
+        {"name": {"type": "string"}, "file": {"type": "string"}, "page": {"type": "integer"}},
+    ),
+    _function("search_skills", "Find skills for a request.", {"query": {"type": "string"}}),
+]
+
+
+def _one_line(description: str) -> str:
+    return " ".join(description.split())[:MAX_DESCRIPTION]
+
+
+def _page(text: str, number: int) -> str:
+    page, pages = (
+        text[(number - 1) * PAGE_CHARS : number * PAGE_CHARS],
+        ceil(len(text) / PAGE_CHARS),
+    )
+    return (
+        f"{page}\n[Page {number} of {pages}; load_skill gives the others.]" if pages > 1 else page
+    )
+
+
+def _skill_text(skill: SkillVersion, page: int = 1) -> str:
+    lines = [_one_line(skill.description), _page(instructions(skill), page)]
+    if skill.required_tools:
+        lines.append(f"Tools: {', '.join(skill.required_tools)}")
+    if skill.files:
+        paths = ", ".join(sorted(skill.files)[:FILES_LISTED])
+        lines.append(f"Files that load_skill can read (scripts cannot be run here): {paths}")
+    return "\n\n".join(filter(None, lines))
+
+
+def skills_block(
+    whole: Sequence[SkillVersion], listed: Sequence[Match], *, sure: bool
+) -> list[str]:
+    """In pieces, so that each skill's text is stored once for all the turns that show it."""
+    return [
+        "<skills>\n" if sure else "<skills>\nNone of these matched closely.\n",
+        *(f'<skill name="{s.name}">\n{_skill_text(s)}\n</skill>\n' for s in whole),
+        *(["Other skills, for load_skill:\n"] if listed else []),
+        *(f"- {match.name}: {_one_line(match.description)}\n" for match in listed),
+        "</skills>\n\n",
+    ]
+
+
+async def load(arguments: dict[str, Any], filters: Filters) -> tuple[SkillVersion | None, Envelope]:
+    name, path = str(arguments.get("name")), str(arguments.get("file") or "")
+    page = str(arguments.get("page") or 1)
+    if not page.isdecimal() or len(page) > 6 or int(page) < 1 or "\0" in name:
+        return None, failure("T400", "Give a skill's name, and a page number from 1.")
+    return await in_database(_load, name, path, int(page), filters)
+
+
+def _load(
+    name: str, path: str, page: int, filters: Filters
+) -> tuple[SkillVersion | None, Envelope]:
+    skill = Skill.objects.live().select_related("published").filter(name=name).first()
+    if not (skill and skill.published and filters.allows_id(skill.pk)):
+        return None, failure("T404", f"There is no skill named {name}. Try search_skills.")
+    version = skill.published
+    if not path:
+        return version, success(_skill_text(version, page))
+    if path not in version.files:
+        return version, failure("T404", f"{name} has no file {path}.")
+    text = decode(bytes(Blob.objects.get(pk=version.files[path]).data))
+    if "\0" in text:
+        return version, failure("T415", f"{path} is not text.")
+    return version, success(_page(text, page))

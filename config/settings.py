@@ -1,0 +1,212 @@
+"""Every setting that docs/settings.md lists, read from the environment or `.env`."""
+
+from pathlib import Path
+from typing import Any
+
+import django_stubs_ext
+import environ
+import platformdirs
+
+from config.secret import stored_secret
+
+django_stubs_ext.monkeypatch()
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+env = environ.Env()
+env.read_env(env.str("SKILLDESK_ENV_FILE", ".env"), encoding="utf-8-sig")
+
+
+def setting(name: str, default: Any) -> Any:
+    """A variable in its default's type. One that is set but blank counts as unset."""
+    value = env.ENVIRON.get(name, "").strip()
+    return env.parse_value(value, type(default)) if value else default
+
+
+SKILLDESK_HOME = Path(setting("SKILLDESK_HOME", platformdirs.user_data_dir("skilldesk")))
+SKILLDESK_HOME = SKILLDESK_HOME.expanduser().resolve()
+SKILLDESK_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+SKILLDESK_CACHE = Path(setting("SKILLDESK_CACHE", platformdirs.user_cache_dir("skilldesk")))
+SKILLDESK_API_KEY: str = setting("SKILLDESK_API_KEY", "")
+DATABASE_URL: str = setting("DATABASE_URL", "")
+REDIS_URL: str = setting("REDIS_URL", "")
+SKILLDESK_DEMO: bool = setting("SKILLDESK_DEMO", not DATABASE_URL)
+
+HOST: str = setting("HOST", "127.0.0.1")
+PORT: int = setting("PORT", 5555)
+LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS = setting("ALLOWED_HOSTS", LOOPBACK if HOST in [*LOOPBACK, "::1"] else ["*"])
+CSRF_TRUSTED_ORIGINS = setting("CSRF_TRUSTED_ORIGINS", [])
+SECRET_KEY = setting("SECRET_KEY", "") or stored_secret(SKILLDESK_HOME)
+SECRET_KEY_FALLBACKS = setting("SECRET_KEY_FALLBACKS", [])
+DEBUG = setting("SKILLDESK_DEBUG", False)
+
+# The default chat model
+
+OPENAI_BASE_URL: str = setting("OPENAI_BASE_URL", "")
+OPENAI_API_KEY: str = setting("OPENAI_API_KEY", "")
+OPENROUTER_API_KEY: str = setting("OPENROUTER_API_KEY", "")
+DEFAULT_MODEL: str = setting("DEFAULT_MODEL", "")
+MODEL_CONTEXT_LENGTH: int = setting("MODEL_CONTEXT_LENGTH", 128_000)
+MODEL_MAX_TOKENS: int = setting("MODEL_MAX_TOKENS", 4096)
+MODEL_MAX_TOKENS_FIELD: str = setting("MODEL_MAX_TOKENS_FIELD", "")
+MODEL_EXTRA_BODY: str = setting("MODEL_EXTRA_BODY", "{}")
+MODEL_THINKS_FIRST: bool = setting("MODEL_THINKS_FIRST", False)
+
+# Routing
+
+EMBEDDING_MODEL: str = setting(
+    "EMBEDDING_MODEL", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+)
+EMBEDDING_BASE_URL: str = setting("EMBEDDING_BASE_URL", "")
+EMBEDDING_API_KEY: str = setting("EMBEDDING_API_KEY", "")
+HNSW_MIN_TEXTS: int = setting("HNSW_MIN_TEXTS", 5000)
+
+# Limits
+
+MB = 1024 * 1024
+MAX_QUESTION_CHARS: int = setting("MAX_QUESTION_CHARS", 32_000)
+MAX_REQUEST_BYTES: int = setting("MAX_REQUEST_BYTES", 32 * MB)
+MAX_REPLY_CHARS: int = setting("MAX_REPLY_CHARS", 1_000_000)
+MAX_SKILL_BYTES: int = setting("MAX_SKILL_BYTES", MB)
+MAX_ARCHIVE_BYTES: int = setting("MAX_ARCHIVE_BYTES", 200 * MB)
+MAX_ARCHIVE_FILES: int = setting("MAX_ARCHIVE_FILES", 20_000)
+MAX_RUNNING_TURNS: int = setting("MAX_RUNNING_TURNS", 1000)
+MAX_REQUESTS_PER_MINUTE: int = setting("MAX_REQUESTS_PER_MINUTE", 60_000)
+TOOL_TIMEOUT_SECONDS: float = setting("TOOL_TIMEOUT_SECONDS", 30.0)
+MODEL_SILENCE_SECONDS: float = setting("MODEL_SILENCE_SECONDS", 60.0)
+MODEL_TIMEOUT_SECONDS: float = setting("MODEL_TIMEOUT_SECONDS", 600.0)
+KEEP_ALIVE_SECONDS: float = setting("KEEP_ALIVE_SECONDS", 10.0)
+CHECKPOINT_SECONDS: float = setting("CHECKPOINT_SECONDS", 5.0)
+SHUTDOWN_GRACE_SECONDS: float = setting("SHUTDOWN_GRACE_SECONDS", 20.0)
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+
+# Embedded or production
+
+DATABASES: dict[str, dict[str, Any]]
+if DATABASE_URL:
+    DATABASES = {"default": env.db_url_config(DATABASE_URL)}
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": setting("DATABASE_POOL_SIZE", 10),
+        "timeout": 10,
+    }
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": SKILLDESK_HOME / "skilldesk.sqlite3",
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {
+                # A deferred transaction fails, rather than waits, when it turns into a write.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            },
+        }
+    }
+
+CHANNEL_LAYERS = {
+    "default": (
+        {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [REDIS_URL]},
+        }
+        if REDIS_URL
+        else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+    )
+}
+
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2}
+CELERY_TASK_PUBLISH_RETRY = False  # The schedule below catches up on whatever is lost.
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_POOL = "threads"  # One copy of the embedding model, not one per process.
+CELERY_WORKER_CONCURRENCY = 4
+CELERY_BEAT_SCHEDULE_FILENAME = str(SKILLDESK_HOME / "beat-schedule")
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
+    for task, seconds in {
+        "skills.tasks.reindex": 15,
+        "skills.tasks.adopt_embedding_model": 15,
+        "history.tasks.close_abandoned_turns": 2 * CHECKPOINT_SECONDS,
+    }.items()
+}
+
+# Django
+
+INSTALLED_APPS = [
+    "desk",
+    "agents",
+    "mcpbridge",
+    "skills",
+    "history",
+    "access",
+    *(["demo"] if SKILLDESK_DEMO else []),
+    *setting("SKILLDESK_APPS", []),
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "config.urls"
+ASGI_APPLICATION = "config.asgi.application"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+LOGIN_URL = "admin:login"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+TIME_ZONE = setting("TIME_ZONE", "Asia/Seoul")
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("ko", "한국어")]
+LOCALE_PATHS = [BASE_DIR / "locale"]
+
+STATIC_URL = "static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True  # There is no collectstatic step.
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": setting("LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django": {"handlers": [], "level": "WARNING"}},
+}

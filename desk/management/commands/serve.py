@@ -1,0 +1,124 @@
+import gc
+import os
+import sys
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError
+from django.db import connections
+from django.utils.module_loading import import_string
+
+from access.commands import DatabaseCommand
+from agents.llm.client import close_connections
+from agents.llm.endpoint import default_endpoint
+from agents.runner import finish_turns
+from desk import background
+from desk.first_start import ADMIN_NAME, make_first_credentials
+from skills.routing import router
+from skills.shipped import import_shipped_skills
+from skills.tasks import index_now
+
+
+class Command(DatabaseCommand):
+    help = "Prepare the database, then serve on Daphne."
+    migrates = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default=settings.HOST)
+        parser.add_argument("--port", type=int, default=settings.PORT)
+
+    def handle(self, *, host: str, port: int, **options: Any) -> None:
+        from desk.server import GracefulServer
+
+        try:
+            default_endpoint()
+        except ImproperlyConfigured as error:
+            raise CommandError(error) from None
+        if added := import_shipped_skills():
+            self.stderr.write(f"Added {added} skills that come with the installed apps.", str)
+            index_now(download=False)
+        _allow_many_sockets()
+
+        server = GracefulServer(
+            import_string(settings.ASGI_APPLICATION),
+            host=host,
+            port=port,
+            on_listening=lambda port: self._begin(host, port),
+            before_stop=_finish,
+        )
+        server.run()
+        if server.failure:
+            raise CommandError(f"{server.failure} Set HOST or PORT to listen elsewhere.")
+
+    def _begin(self, host: str, port: int) -> None:
+        # Only now that the port is ours: credentials made by a start that fails are never seen.
+        self._welcome(host, port)
+        connections.close_all()
+        background.start()
+        router.warm_up()
+        # What start-up made lives for good, and would lengthen every full collection.
+        gc.freeze()
+        gc.set_threshold(50_000)  # At the default of 700, a burst of requests is mostly collection.
+
+    def _welcome(self, host: str, port: int) -> None:
+        host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
+        url = f"http://[{host}]:{port}" if ":" in host.strip("[]") else f"http://{host}:{port}"
+        run = (
+            f"{_shortest(sys.executable)} {sys.argv[0]}"
+            if sys.argv[0].endswith(".py")
+            else "skilldesk"
+        )
+        lines = [f"skilldesk is at {url}", "", f"  Admin    {url}/admin/"]
+        if first := make_first_credentials():
+            key = first.key
+            lines += [
+                f"  Login    {ADMIN_NAME} / {first.password}",
+                f"  API key  {key}",
+                "           Copy both now: they are stored hashed, and are not shown again.",
+            ]
+        else:
+            key = "$SKILLDESK_API_KEY" if settings.SKILLDESK_API_KEY else "$KEY"
+            lines += [
+                f"  Login    to reset it: {run} changepassword {ADMIN_NAME}",
+                f"  API key  for a new one: KEY=$({run} create_key default)",
+            ]
+        endpoint = default_endpoint()
+        no_model = "none in the settings; see docs/settings.md to add one"
+        question = "내 젤리 몇 개 남았어?" if settings.SKILLDESK_DEMO else "안녕하세요"
+        lines += [
+            f"  Model    {endpoint.label if endpoint else no_model}",
+            f"  Data     {'PostgreSQL' if settings.DATABASE_URL else settings.SKILLDESK_HOME}",
+            "",
+            "Try it:",
+            "",
+            f'  curl -N {url}/chat/stream -H "Authorization: Bearer {key}"'
+            f" -H 'Content-Type: application/json' -d '{{\"question\": \"{question}\"}}'",
+            "",
+        ]
+        if settings.DATABASE_URL and not os.environ.get("SECRET_KEY"):
+            lines.append("SECRET_KEY is not set. Before adding a machine, give every process one.")
+        self.stdout.write("\n".join(["", *lines, ""]))
+        self.stdout.flush()
+
+
+def _shortest(path: str) -> str:
+    return path.removeprefix(f"{Path.cwd()}{os.sep}")
+
+
+async def _finish() -> None:
+    await finish_turns(grace=settings.SHUTDOWN_GRACE_SECONDS)
+    await close_connections()
+
+
+def _allow_many_sockets() -> None:
+    """A stream takes two, and the usual soft limit is 1,024, or 256 on macOS."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(10_240, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,100 @@
+"""Daphne, with what it lacks: a cap on request bodies, cheap frames and a graceful stop.
+
+Importing this module installs Twisted's reactor, so only `serve` does.
+"""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+if sys.platform != "win32":
+    import uvloop
+
+    # Before Daphne is imported, since that is when it makes its loop.
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+
+from daphne.http_protocol import WebRequest
+from daphne.server import Server
+from django.conf import settings
+from twisted.internet.defer import Deferred
+
+# Twisted's default of 50 makes a burst of callers wait a second for TCP to retry.
+BACKLOG = 2048
+
+
+class _Request(WebRequest):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Django parses forms. Twisted would do it too, on the event loop.
+        super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
+
+    def handleContentChunk(self, data: bytes) -> None:
+        """Daphne holds a whole body in memory, so what is past the limit is dropped here.
+
+        Django then refuses the request for its length.
+        """
+        room = settings.MAX_REQUEST_BYTES + 1 - self.content.tell()
+        if room > 0:
+            self.content.write(data[:room])
+
+    def handle_reply(self, message: dict[str, Any]) -> None:
+        """Write a stream's frame straight to an idle socket.
+
+        Twisted would queue it and poll for a socket that is all but always writable.
+        """
+        socket, body = self.transport, message.get("body", b"")
+        is_frame = body and message.get("more_body") and self.chunked and not self.finished
+        if not is_frame or not socket.connected or socket.dataBuffer or socket._tempDataLen:
+            super().handle_reply(message)
+            return
+        data = b"%x\r\n%s\r\n" % (len(body), body)
+        sent = socket.writeSomeData(data)
+        # After an error, Twisted's own write meets it again and closes the connection.
+        socket.write(data[sent:] if isinstance(sent, int) else data)
+
+
+class GracefulServer(Server):
+    def __init__(
+        self,
+        application: Any,
+        *,
+        host: str,
+        port: int,
+        on_listening: Callable[[int], None],
+        before_stop: Callable[[], Awaitable[None]],
+    ) -> None:
+        interface = host.strip("[]").replace(":", r"\:")
+        endpoint = f"tcp:port={port}:interface={interface}:backlog={BACKLOG}"
+        super().__init__(application, [endpoint], request_buffer_size=64 * 1024)
+        self._on_listening, self._before_stop = on_listening, before_stop
+        self._port: Any = None
+        self.failure = ""
+
+    def listen_success(self, port: Any) -> None:
+        self._port = port
+        build = self.http_factory.buildProtocol
+
+        def build_ours(address: Any) -> Any:
+            protocol = build(address)
+            protocol.requestFactory = _Request
+            return protocol
+
+        self.http_factory.buildProtocol = build_ours
+        self.http_factory.log = lambda request: None  # Twisted formats a line for nobody.
+        self._on_listening(port.getHost().port)
+
+    def listen_error(self, failure: Any) -> None:
+        self.failure = failure.getErrorMessage()
+        self.stop()
+
+    def kill_all_applications(self) -> Deferred[None]:
+        """Daphne calls this on SIGTERM, and on its own would cut every stream."""
+        return Deferred.fromFuture(asyncio.ensure_future(self._wind_down()))
+
+    async def _wind_down(self) -> None:
+        self._port.stopListening()
+        await self._before_stop()
+        requests = [details.get("application_instance") for details in self.connections.values()]
+        if unfinished := [task for task in requests if task and not task.done()]:
+            await asyncio.wait(unfinished, timeout=2)
+        await asyncio.sleep(0.05)  # Twisted writes the last frames on its next turn.

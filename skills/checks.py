@@ -1,0 +1,62 @@
+"""What makes a skill's content unfit to store, and what merely deserves a word."""
+
+import re
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from skills.tools import registry
+
+MAX_DESCRIPTION = 1024  # of the Agent Skills standard
+MAX_EXAMPLES = 500
+MAX_EXAMPLE_LENGTH = 2000
+RESERVED_METADATA = ("examples", "required_tools", "full_description")
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return [value] if isinstance(value, str) else list(value)
+
+
+def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str]:
+    """A message for each field that is wrong. A draft may be unfinished."""
+    problems, size = {}, 0
+    for field, value in content.items():
+        texts = _texts(value)
+        if not all(isinstance(text, str) for text in texts):
+            problems[field] = _("Every value in %(field)s must be text.") % {"field": field}
+        elif _UNSTORABLE.search(joined := "".join(texts)):
+            message = _("There is a NUL or a broken character in %(field)s.")
+            problems[field] = message % {"field": field}
+        elif field != "files":
+            size += len(joined.encode())
+    if problems:
+        return problems
+
+    if publishing and not content["description"].strip():
+        problems["description"] = _("A description is needed: skills are found by it.")
+    if size > settings.MAX_SKILL_BYTES:
+        message = _("The skill is over the limit of %(limit)s bytes (MAX_SKILL_BYTES).")
+        problems["body"] = message % {"limit": settings.MAX_SKILL_BYTES}
+    examples = content["examples"]
+    if len(examples) > MAX_EXAMPLES or any(len(text) > MAX_EXAMPLE_LENGTH for text in examples):
+        message = _("A skill takes at most %(count)s examples of %(length)s characters each.")
+        problems["examples"] = message % {"count": MAX_EXAMPLES, "length": MAX_EXAMPLE_LENGTH}
+    if reserved := [key for key in RESERVED_METADATA if key in content["metadata"]]:
+        problems["metadata"] = _("The metadata key %(key)s is reserved.") % {"key": reserved[0]}
+    return problems
+
+
+def warnings_about(content: dict[str, Any]) -> list[str]:
+    warnings = []
+    if len(content["description"]) > MAX_DESCRIPTION:
+        message = _("The description is over %(limit)s characters; exports will shorten it.")
+        warnings.append(message % {"limit": MAX_DESCRIPTION})
+    if unknown := [name for name in content["required_tools"] if name not in registry]:
+        message = _("These tools are not installed, so the skill runs without them: %(names)s.")
+        warnings.append(message % {"names": ", ".join(unknown)})
+    return warnings

@@ -1,0 +1,69 @@
+"""Skills with their bundled files, from a tree and back to one."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import PurePosixPath
+
+from django.utils.translation import gettext as _
+
+from skills.formats import frontmatter, skillmd
+from skills.formats.incoming import Incoming, Reading
+from skills.formats.text import Unreadable, decode
+from skills.formats.trees import Tree, is_safe_path
+from skills.models import Blob, SkillVersion
+
+
+def read(tree: Tree, reading: Reading, *, root_name: str) -> None:
+    paths = {path: PurePosixPath(path) for path in sorted(tree)}
+    manifests = {at.parent: path for path, at in paths.items() if at.name.lower() == "skill.md"}
+    # A file belongs to the nearest skill above it, so a nested skill is one of its own.
+    bundled: dict[PurePosixPath, list[str]] = {folder: [] for folder in manifests}
+    for path, at in paths.items():
+        owner = next((folder for folder in at.parents if folder in manifests), None)
+        if owner is None:
+            _read_loose(tree, path, reading, alone=not manifests)
+        elif path != manifests[owner]:
+            bundled[owner].append(path)
+
+    for folder, manifest in manifests.items():
+        with reading.at(manifest):
+            skillmd.refuse_if_large(tree[manifest].size)
+            data = tree[manifest].read()
+            incoming = skillmd.read(data, source=manifest, folder=folder.name or root_name)
+            files = {str(paths[p].relative_to(folder)): tree[p].read() for p in bundled[folder]}
+            attach(incoming, files)
+            reading.skills.append(incoming)
+
+
+def _read_loose(tree: Tree, path: str, reading: Reading, *, alone: bool) -> None:
+    """`name.md` files side by side, as GenOS takes them. A README is passed over."""
+    if not alone or not path.lower().endswith((".md", ".markdown")):
+        return
+    with reading.at(path):
+        skillmd.refuse_if_large(tree[path].size)
+        data = tree[path].read()
+        if frontmatter.has_frontmatter(decode(data)):
+            reading.skills.append(skillmd.read(data, source=path, folder=PurePosixPath(path).stem))
+        else:
+            reading.notes.append(_("%(path)s: no frontmatter, so not a skill.") % {"path": path})
+
+
+def attach(incoming: Incoming, files: dict[str, bytes]) -> None:
+    digests = incoming.content["files"] = {}
+    for path, data in files.items():
+        at = PurePosixPath(path)
+        clashes = at.name.lower() == "skill.md" or any(
+            str(folder) in files for folder in at.parents
+        )
+        if clashes or not is_safe_path(path):
+            raise Unreadable(_("A bundled file cannot be called %(path)s.") % {"path": path})
+        digests[path] = sha256(data).hexdigest()
+        incoming.blobs[digests[path]] = data
+
+
+def write(skills: Iterable[SkillVersion]) -> Iterator[tuple[str, bytes]]:
+    for skill in skills:
+        yield f"{skill.name}/SKILL.md", skillmd.write(skill)
+        blobs = Blob.objects.in_bulk(skill.files.values()) if skill.files else {}
+        for path, digest in sorted(skill.files.items()):
+            yield f"{skill.name}/{path}", bytes(blobs[digest].data)

@@ -1,0 +1,126 @@
+"""YAML frontmatter as people write it. Scalars stay text: `1.10` and `no` mean what they say."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+from django.utils.translation import gettext as _
+
+from skills.formats.text import Unreadable
+
+MAX_DEPTH = 20
+MAX_REPAIRS = 20
+
+_FENCED = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+_KEY_AND_VALUE = re.compile(r"(\s*(?:[\w-]+:|-) +)([^\s|>].*?)\s*")
+_CUT_AT_HASH = re.compile(r"[ \t]+#[^\s#].*")
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def has_frontmatter(text: str) -> bool:
+    return _FENCED.match(text) is not None
+
+
+def split(text: str) -> tuple[dict[str, yaml.Node], str]:
+    """The top-level keys with their nodes, and the body after the first closing fence."""
+    match = _FENCED.match(text)
+    if match is None:
+        raise Unreadable(_("It must start with YAML frontmatter between two '---' lines."))
+    first_line = text.count("\n", 0, max(match.start(1), 0)) + 1
+    root = _compose((match[1] or "").split("\n"), first_line)
+    if not isinstance(root, yaml.MappingNode):
+        raise Unreadable(_("The frontmatter must hold 'key: value' lines."))
+    return entries(root), text[match.end() :].strip()
+
+
+def entries(mapping: yaml.MappingNode) -> dict[str, yaml.Node]:
+    found: dict[str, yaml.Node] = {}
+    for key, node in mapping.value:
+        if not isinstance(key, yaml.ScalarNode) or key.value in found:
+            raise Unreadable(_("The key '%(key)s' is given twice.") % {"key": value_of(key)})
+        found[key.value] = node
+    return found
+
+
+def _compose(lines: list[str], first_line: int) -> Any:
+    complaint = ""
+    for _attempt in range(MAX_REPAIRS):
+        try:
+            if not _quote_cut_values(lines):
+                return yaml.compose("\n".join(lines), Loader=yaml.CSafeLoader)
+        except yaml.MarkedYAMLError as error:
+            marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+            message = _("The frontmatter is not valid YAML at line %(line)s: %(cause)s.")
+            cause = {"line": first_line + marks[0], "cause": error.problem}
+            complaint = complaint or message % cause
+            # Most often an unquoted value holds a colon, or starts with a bracket.
+            suspects = marks[::-1] if "flow" in (error.context or "") else marks[:1]
+            if not any(_quote(lines, number) for number in suspects):
+                break
+        except yaml.YAMLError:
+            raise Unreadable(_("The frontmatter holds a control character.")) from None
+    raise Unreadable(complaint)
+
+
+def _quote(lines: list[str], number: int) -> bool:
+    match = _KEY_AND_VALUE.fullmatch(lines[number]) if number < len(lines) else None
+    if match is None or (match[2][0] in "'\"" and match[2][-1] == match[2][0]):
+        return False
+    lines[number] = match[1] + json.dumps(match[2], ensure_ascii=False)
+    return True
+
+
+def _quote_cut_values(lines: list[str]) -> bool:
+    """YAML ends `the #1 choice` after `the`. Only `# ` with a space is taken for a comment.
+
+    This first pass also refuses what would blow up later: aliases and deep nesting.
+    """
+    depth, quoted = 0, False
+    event: Any
+    for event in yaml.parse("\n".join(lines), Loader=yaml.CSafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+            number = event.start_mark.line if event.start_mark else 0
+            if depth <= MAX_DEPTH and lines[number].count("*") > 1 and _quote(lines, number):
+                return True
+            raise Unreadable(_("The frontmatter is nested too deeply, or uses a YAML alias."))
+        if isinstance(event, yaml.ScalarEvent) and event.value and not event.style:
+            end: Any = event.end_mark
+            if end.line < len(lines) and _CUT_AT_HASH.match(lines[end.line], end.column):
+                quoted |= _quote(lines, end.line)
+    return quoted
+
+
+def value_of(node: yaml.Node | None) -> Any:
+    """Text, lists and mappings; None for a null or for no node."""
+    if isinstance(node, yaml.MappingNode):
+        return {key: value_of(item) for key, item in entries(node).items()}
+    if isinstance(node, yaml.SequenceNode):
+        return [value_of(item) for item in node.value]
+    if not isinstance(node, yaml.ScalarNode) or (not node.style and node.value in _NULLS):
+        return None
+    return node.value
+
+
+def serialize(nodes: dict[str, yaml.Node]) -> str:
+    """Back to YAML with each value's own type, so `true` does not come back as `'true'`."""
+    pairs = [(yaml.ScalarNode("tag:yaml.org,2002:str", key), node) for key, node in nodes.items()]
+    mapping = yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
+    return str(yaml.serialize(mapping, **_STYLE)).removesuffix("...\n") if pairs else ""
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # Unless they are escaped, YAML reads these three as line breaks.
+        style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_STYLE: dict[str, Any] = {"Dumper": _Dumper, "allow_unicode": True, "width": 2**30}
+
+
+def dump(values: dict[str, Any]) -> str:
+    return str(yaml.dump(values, sort_keys=False, **_STYLE)).removesuffix("...\n")

@@ -1,0 +1,72 @@
+"""What every reader produces, whatever the format."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.formats.text import Unreadable
+from skills.names import skill_name
+
+Content = dict[str, Any]
+
+
+class Conflict(Exception):
+    """The file and the stored skill have both changed since the file was exported."""
+
+
+@dataclass
+class Incoming:
+    source: str
+    name: str
+    content: Content  # only the fields that the source speaks of
+    warnings: list[str] = field(default_factory=list)
+    blobs: dict[str, bytes] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        given, self.name = self.name.strip(), skill_name(self.name)
+        if not self.name:
+            raise Unreadable(_("There is no name."))
+        if self.name != given:
+            message = _("The name '%(given)s' is not valid, so it becomes '%(name)s'.")
+            self.warnings.append(message % {"given": given[:100], "name": self.name})
+        if not given.isascii() and "metadata" in self.content:
+            self.content["metadata"].setdefault("title", given)
+
+    def applied_to(self, current: Content) -> Content:
+        return current | self.content
+
+
+@dataclass(frozen=True)
+class IncomingQuestion:
+    source: str
+    text: str
+    skill: str  # empty when no skill should take it
+
+
+@dataclass
+class Reading:
+    skills: list[Incoming] = field(default_factory=list)
+    questions: list[IncomingQuestion] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def at(self, source: str) -> Iterator[None]:
+        """Note a fault and read on, so that one run names every bad file or row."""
+        try:
+            yield
+        except Unreadable as error:
+            self.errors.append(f"{source}: {error}")
+
+
+def tidy_lines(lines: Iterable[str]) -> list[str]:
+    """Examples and templates are edited a line each, so none may hold a line break."""
+    joined = (" ".join(part.strip() for part in line.splitlines()).strip() for line in lines)
+    return list(dict.fromkeys(filter(None, joined)))
+
+
+def tool_names(text: str) -> list[str]:
+    return list(dict.fromkeys(text.replace(",", " ").replace(";", " ").split()))

@@ -1,0 +1,47 @@
+"""Picks the reader for a file."""
+
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from skills.formats import bundles, jsonl, skillmd, trees
+from skills.formats.incoming import Reading
+from skills.formats.text import Unreadable
+
+
+def read_path(path: Path) -> Reading:
+    if path.is_dir():
+        reading = Reading()
+        with reading.at(str(path)):
+            bundles.read(trees.folder_tree(path, reading), reading, root_name=path.resolve().name)
+        return reading
+    try:
+        with path.open("rb") as file:
+            return read_file(file, path.name, folder=path.resolve().parent.name)
+    except OSError as error:
+        return Reading(errors=[f"{path}: {error.strerror}"])
+
+
+def read_file(file: IO[bytes], name: str, *, folder: str = "") -> Reading:
+    reading, at = Reading(), PurePosixPath(name)
+    with reading.at(name):
+        match at.suffix.lower():
+            case ".md" | ".markdown":
+                data = file.read(settings.MAX_SKILL_BYTES + 1)
+                folder = folder if at.stem.lower() == "skill" else at.stem
+                reading.skills.append(skillmd.read(data, source=name, folder=folder))
+            case ".zip" | ".skill":
+                bundles.read(trees.zip_tree(file, reading), reading, root_name=at.stem)
+            case ".jsonl" | ".ndjson":
+                jsonl.read(_whole(file), reading, name=name)
+            case _:
+                raise Unreadable(_("Give a folder, or a .md, .zip, .xlsx, .csv or .jsonl file."))
+    return reading
+
+
+def _whole(file: IO[bytes]) -> bytes:
+    trees.refuse_past_limits([file.seek(0, 2)])
+    file.seek(0)
+    return file.read()

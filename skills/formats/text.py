@@ -1,0 +1,12 @@
+from bs4 import UnicodeDammit
+
+
+class Unreadable(Exception):
+    """A file that cannot be imported. The message gives the cause."""
+
+
+def decode(data: bytes) -> str:
+    """Text from a file as people save it, with plain line ends."""
+    encodings = ["utf-8", "cp949", "cp1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
+    return (text or "").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,46 @@
+"""What a message's wording alone says about it: that it leans on the last one, or asks twice."""
+
+import re
+
+from skills.routing.ngrams import words_of
+from skills.routing.texts import LONGEST
+
+# Where one request may end and another begin. 고 is the verb ending for "and".
+_JOINT = re.compile(r"[.?!,;]\s+|\n|\s(?:그리고|또|and|also|then|plus)\s|(?<=[가-힣]고)\s", re.I)
+_SHORTEST_REQUEST = 4
+
+# Words that name no subject: numbers, times, pointers and small talk, with their particles.
+_FILLER = re.compile(
+    r"\d+\w*"
+    r"|(?:그럼|그러면|근데|그리고|또|좀|더|다시|자세히|응|네|그|이|저|그거|이거|그건|거|것|건|말고|다른"
+    r"|오늘|어제|내일|모레|그제|그저께|올해|작년|내년|최근|주말|전|전체|지난|저번|이번|다음|달|주|해|번째"
+    r"|얼마|얼마나|언제|왜|어때|알려|보여|줘|주세요){1,3}(?:은|는|도|만|에|엔|으로|로|이|가|야|요){0,3}"
+    r"|and|what|how|about|the|an?|for|in|on|then|that|it|one|another|more|again|too|this|last|next"
+    r"|today|tomorrow|yesterday|week|weekend|month|year"
+)
+
+
+def gist(message: str) -> str:
+    """A long message says what it wants at its start or at its end."""
+    half = LONGEST // 2
+    return message if len(message) <= LONGEST else f"{message[:half]} {message[-half:]}"
+
+
+def subject_if_brief(message: str) -> str | None:
+    """What a short message names besides filler, maybe nothing. None if it can stand alone."""
+    words = words_of(message)
+    subject = [word for word in words if not _FILLER.fullmatch(word)]
+    return " ".join(subject) if len(words) <= 5 and len(subject) <= 2 else None
+
+
+def halves(message: str) -> list[str]:
+    """The message cut at the joint nearest its middle, or nothing if it has no joint."""
+    joints = [
+        joint
+        for joint in _JOINT.finditer(message)
+        if min(joint.start(), len(message) - joint.end()) >= _SHORTEST_REQUEST
+    ]
+    if not joints:
+        return []
+    joint = min(joints, key=lambda joint: abs(joint.start() + joint.end() - len(message)))
+    return [message[: joint.start()], message[joint.end() :]]

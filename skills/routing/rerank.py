@@ -1,0 +1,109 @@
+"""Scores a shortlist: kernel ridge regression from its texts to their skills, solved per message.
+
+Nothing is trained, so an edit costs only the embeddings of its new texts.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skills.embedding.encoders import unit
+from skills.fields import Vectors
+from skills.routing.index import Floats, Index
+from skills.routing.ngrams import Integers, ngrams, words_of
+from skills.routing.results import Entry, Match
+
+RIDGE = 0.3
+TEXTS_A_SKILL = 16  # bounds the work when a skill has very many examples
+NEAREST_SHOWN = 3
+
+_HANGUL = re.compile("[가-힣]")
+
+
+class _Mix(NamedTuple):
+    dense: float  # the dense kernel's weight beside the lexical one
+    coverage: float  # and these are added to the ridge score
+    description: float
+    centroid: float
+
+
+# The default encoder is much weaker on Korean than on English, so Korean leans on n-grams.
+_KOREAN = _Mix(dense=3.0, coverage=1.0, description=1.0, centroid=0.25)
+_OTHER = _Mix(dense=6.0, coverage=0.5, description=0.0, centroid=0.5)
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    vector: Vectors | None = None
+    floor: float = 0  # the cosine that the model gives to unrelated texts
+
+    def similarity(self, cosines: Floats) -> Floats:
+        """Near 0 for unrelated texts, whichever model it is."""
+        return (cosines - self.floor) / (1 - self.floor)
+
+
+def rerank(index: Index, query: Query, entries: Sequence[Entry], coverage: Floats) -> list[Match]:
+    mix = _KOREAN if _HANGUL.search(query.text) else _OTHER
+    picked = [(entry, _rows_to_use(entry, query)) for entry in entries]
+    texts = [entry.texts[row] for entry, rows in picked for row in rows]
+    sizes = np.array([len(rows) for _entry, rows in picked])
+    firsts = sizes.cumsum() - sizes
+
+    # In each matrix the message is the last row.
+    kernel = lexical = _overlap(index, [*texts, query.text])
+    closeness = lexical[-1, :-1]
+    centroid: Floats = np.zeros(len(entries))
+    if query.vector is not None:
+        vectors = np.vstack([*(entry.vectors[rows] for entry, rows in picked), query.vector])
+        dense = query.similarity(vectors @ vectors.T)
+        kernel = lexical + mix.dense * np.exp(dense - 1)
+        closeness = (closeness + dense[-1, :-1]) / 2
+        centroid = query.similarity(unit(np.add.reduceat(vectors[:-1], firsts)) @ query.vector)
+    weights = np.linalg.solve(kernel[:-1, :-1] + RIDGE * np.eye(len(texts)), kernel[-1, :-1])
+    ridge = np.add.reduceat(weights, firsts)
+
+    scores = ridge + mix.coverage * coverage + mix.description * lexical[-1, firsts]
+    scores += mix.centroid * centroid
+    # The ridge score rises as a catalogue shrinks, so it counts for less here.
+    confidences = coverage + (ridge + centroid) / 2
+
+    explained = list(zip(texts, closeness.astype(float).round(4).tolist(), strict=True))
+    matches = [
+        Match(
+            entry,
+            round(float(scores[place]), 4),
+            round(float(confidences[place]), 4),
+            sorted(explained[first : first + size], key=lambda pair: -pair[1])[:NEAREST_SHOWN],
+        )
+        for place, (entry, first, size) in enumerate(zip(entries, firsts, sizes, strict=True))
+    ]
+    return sorted(matches, key=lambda match: (-match.score, match.name))
+
+
+def _rows_to_use(entry: Entry, query: Query) -> Integers:
+    """The description's first sentence, and the other texts that are nearest the message."""
+    if len(entry.texts) <= TEXTS_A_SKILL:
+        return np.arange(len(entry.texts))
+    stems = {word[:4] for word in words_of(query.text)}
+    shared = [sum(stem in text for stem in stems) for text in map(str.casefold, entry.texts[1:])]
+    nearness = np.array(shared) / len(stems)
+    if query.vector is not None:
+        nearness += entry.vectors[1:] @ query.vector
+    return np.append(0, 1 + np.argsort(-nearness, kind="stable")[: TEXTS_A_SKILL - 1])
+
+
+def _overlap(index: Index, texts: list[str]) -> Floats:
+    """TF-IDF cosines between all the texts, with both kinds of n-gram weighing the same."""
+    rows, buckets, counts = ngrams(texts)
+    values = (1 + np.log(counts)) * index.idf(buckets)
+    groups = 2 * rows + (buckets & 1)
+    values /= np.sqrt(2 * np.bincount(groups, values**2))[groups]
+    used, columns = np.unique(buckets, return_inverse=True)
+    starts = np.searchsorted(rows, np.arange(len(texts) + 1))
+    matrix = sparse.csr_array((values, columns, starts), shape=(len(texts), len(used)))
+    return np.asarray((matrix @ matrix.T).toarray())

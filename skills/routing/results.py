@@ -1,0 +1,92 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+from skills.fields import Vectors
+
+FACETS = ("domain", "sector", "case_type")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entry:
+    """A live skill, as the router holds it."""
+
+    skill_id: int
+    indexed_id: int  # the version that `texts` are from
+    name: str
+    description: str
+    facets: dict[str, str]
+    required_tools: list[str]
+    texts: list[str]
+    vectors: Vectors  # a row a text; zeros until they are embedded
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Exact values that must all hold. They apply before ranking."""
+
+    domain: str = ""
+    sector: str = ""
+    case_type: str = ""
+    required_tool: str = ""
+    skill_ids: frozenset[int] | None = None
+
+    def allows_id(self, skill_id: int) -> bool:
+        return self.skill_ids is None or skill_id in self.skill_ids
+
+    def allows(self, entry: Entry) -> bool:
+        return (
+            self.allows_id(entry.skill_id)
+            and (not self.required_tool or self.required_tool in entry.required_tools)
+            and all(getattr(self, key) in ("", entry.facets.get(key)) for key in FACETS)
+        )
+
+
+NO_FILTERS = Filters()
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    entry: Entry
+    score: float  # orders the matches of one search
+    confidence: float  # comparable between searches, and with the threshold
+    nearest: list[tuple[str, float]] = field(default_factory=list)  # texts, with similarity
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def description(self) -> str:
+        return self.entry.description
+
+
+@dataclass(frozen=True)
+class Routing:
+    matches: list[Match]
+    mode: str  # "hybrid" or "lexical"
+    threshold: float
+    is_follow_up: bool = False
+
+    @property
+    def claimed(self) -> str:
+        """The skill that takes the message, or "" if none is close enough."""
+        best = self.matches[0] if self.matches else None
+        return (
+            best.name if best and (self.is_follow_up or best.confidence >= self.threshold) else ""
+        )
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "mode": self.mode,
+            "threshold": self.threshold,
+            "follow_up": self.is_follow_up,
+            "matches": [
+                {
+                    "name": match.name,
+                    "score": match.score,
+                    "confidence": match.confidence,
+                    "nearest": [text for text, _similarity in match.nearest[:1]],
+                }
+                for match in self.matches
+            ],
+        }

@@ -1,0 +1,118 @@
+"""Routing, as every interface calls it. These functions block: async code uses `in_background`."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from django.db import close_old_connections
+from django.utils.translation import gettext as _
+
+from access.db import in_thread
+from access.errors import Refusal
+from skills.embedding import provider
+from skills.embedding.encoders import EmbeddingUnavailable
+from skills.models import Catalogue, Skill, SkillVersion
+from skills.routing import postgres
+from skills.routing.index import Index
+from skills.routing.results import FACETS, NO_FILTERS, Filters, Routing
+from skills.routing.searcher import Searcher
+from skills.routing.snapshot import Keeper
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_RESULTS = 50
+
+_keeper = Keeper()
+_threads = ThreadPoolExecutor(4, thread_name_prefix="routing")
+
+
+async def in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    return await in_thread(_threads, partial(work, *args, **kwargs))
+
+
+def search(
+    query: str, *, top_k: int = 5, filters: Filters = NO_FILTERS, previous: str = ""
+) -> Routing:
+    if not 1 <= top_k <= MAX_RESULTS:
+        raise Refusal(_("top_k must be from 1 to %(limit)s.") % {"limit": MAX_RESULTS})
+    snapshot, is_current = _keeper.current()
+    if not snapshot.index.allowed(filters).any():
+        _refuse_unknown_values(filters, snapshot.index)
+    # The database no longer holds the vectors of a snapshot that is behind.
+    searcher = Searcher(snapshot, filters, in_database=is_current and postgres.in_use())
+    return searcher.rank(query, count=top_k, previous=previous)
+
+
+def _refuse_unknown_values(filters: Filters, index: Index) -> None:
+    entries = [index.entries[place] for place in index.places.values()]
+    known = {key: {entry.facets.get(key, "") for entry in entries} for key in FACETS}
+    known["required_tool"] = {name for entry in entries for name in entry.required_tools}
+    for key, values in known.items():
+        if (value := getattr(filters, key)) and value not in values:
+            message = _("No skill has the %(key)s '%(value)s'. There are: %(values)s.")
+            listed = ", ".join(sorted(values - {""})[:100]) or "-"
+            raise Refusal(message % {"key": key, "value": value[:100], "values": listed})
+
+
+def route(
+    message: str, *, previous: str, filters: Filters, listed: int, whole: int
+) -> tuple[Routing, list[SkillVersion]]:
+    """The `listed` best skills, and the published text of the first `whole` and of `previous`."""
+    routing = search(message, top_k=listed, filters=filters, previous=previous)
+    wanted = [
+        match.entry.skill_id
+        for place, match in enumerate(routing.matches)
+        if place < whole or match.name == previous
+    ]
+    live = Skill.objects.live().filter(pk__in=wanted).values("published")
+    versions = {version.skill_id: version for version in SkillVersion.objects.filter(pk__in=live)}
+    return routing, [versions[skill_id] for skill_id in wanted if skill_id in versions]
+
+
+@dataclass(frozen=True)
+class State:
+    mode: str  # "building", "lexical" or "hybrid"
+    embedding: str  # "ready", "off", "downloading", "indexing" or "unavailable"
+    skills: int
+
+
+def state() -> State:
+    """Never waits for the index."""
+    snapshot, wanted = _keeper.snapshot, provider.configured_model()
+    if snapshot is None:
+        return State("building", "indexing", 0)
+    in_use = snapshot.catalogue.embedding_model
+    if not wanted:
+        embedding = "off"
+    elif provider.failure(wanted):
+        embedding = "unavailable"
+    elif not provider.is_at_hand(wanted):
+        embedding = "downloading"
+    else:
+        embedding = "ready" if in_use == wanted else "indexing"
+    is_hybrid = in_use and provider.is_at_hand(in_use) and not provider.failure(in_use)
+    return State("hybrid" if is_hybrid else "lexical", embedding, len(snapshot.index.places))
+
+
+def warm_up() -> None:
+    """For a server: load the index and the encoder now, and follow changes from here on."""
+
+    def load_encoder() -> None:
+        if model := Catalogue.load().embedding_model:
+            with suppress(EmbeddingUnavailable):
+                provider.embed(model, ["hello"], hurry=True)
+        close_old_connections()
+        provider.download(provider.configured_model())
+
+    _keeper.watch()
+    threading.Thread(target=load_encoder, name="encoder", daemon=True).start()
+
+
+def forget() -> None:
+    """Drop this process's index. The next search loads it afresh."""
+    _keeper.snapshot = None

@@ -1,0 +1,105 @@
+"""One search over one snapshot: shortlist by n-grams and by nearest vectors, then rerank."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from skills.embedding import provider
+from skills.embedding.encoders import EmbeddingUnavailable
+from skills.fields import Vectors
+from skills.routing import postgres
+from skills.routing.messages import gist, halves, subject_if_brief
+from skills.routing.ngrams import ngrams, words_of
+from skills.routing.rerank import Query, rerank
+from skills.routing.results import NO_FILTERS, Filters, Match, Routing
+from skills.routing.snapshot import Snapshot
+
+SHORTLIST = 16  # skills reranked: half by n-grams, the rest by nearest text
+NEAREST_TEXTS = 100
+THRESHOLDS = {"hybrid": 0.5, "lexical": 0.25}
+
+
+class Searcher:
+    def __init__(self, snapshot: Snapshot, filters: Filters, *, in_database: bool) -> None:
+        self._catalogue, self._index = snapshot.catalogue, snapshot.index
+        self._filters, self._allowed = filters, snapshot.index.allowed(filters)
+        self._in_database = in_database
+
+    def rank(self, message: str, *, count: int, previous: str = "") -> Routing:
+        """The best `count` skills, and then the previous turn's if it is not among them."""
+        message = gist(message)
+        last = self._index.places.get(previous)
+        last = last if last is not None and self._allowed[last] else None
+        whole = self._search(message, count, also=last)
+        matches = self._with_both_requests(message, whole)
+        kept = [match for match in whole.matches if match.name == previous]
+        is_follow_up = bool(kept) and self._stays_with(previous, message)
+        ranked = _distinct(kept + matches if is_follow_up else matches)[:count]
+        return Routing(_distinct(ranked + kept), whole.mode, whole.threshold, is_follow_up)
+
+    def _with_both_requests(self, message: str, whole: Routing) -> list[Match]:
+        """Each half of a message that asks for two things gets two places after the first."""
+        parts = [self._search(half).matches for half in halves(message)]
+        best = [match for place in (0, 1) for part in parts for match in part[place : place + 1]]
+        sure = [match for match in best if match.confidence >= whole.threshold]
+        return [*whole.matches[:1], *sure, *whole.matches]
+
+    def _stays_with(self, previous: str, message: str) -> bool:
+        subject = subject_if_brief(message)
+        if subject is None:
+            return False
+        found = self._search(subject)
+        best = found.matches[0] if found.matches else None
+        return best is None or best.name == previous or best.confidence < 2 * found.threshold
+
+    def _search(self, text: str, count: int = 0, *, also: int | None = None) -> Routing:
+        allowed = np.flatnonzero(self._allowed)
+        if not (words_of(text) and len(allowed)):
+            return Routing([], "hybrid" if self._catalogue.embedding_model else "lexical", 0)
+        query = Query(text, self._embed(text), self._catalogue.embedding_floor)
+        size, ids = max(SHORTLIST, count), self._index.skill_ids
+        coverage = self._index.coverage(ngrams([text]).buckets)
+        # Ties go by id, since places differ between processes.
+        by_words = allowed[np.lexsort((ids[allowed], -coverage[allowed].round(9)))[:size]].tolist()
+        by_meaning = [] if query.vector is None else self._nearest(query.vector)
+        shortlist = list(dict.fromkeys([*by_words[: size // 2], *by_meaning, *by_words]))[:size]
+        if also is not None and also not in shortlist:
+            shortlist.append(also)
+
+        entries = [self._index.entries[place] for place in shortlist]
+        matches = rerank(self._index, query, entries, coverage[shortlist])
+        mode = "lexical" if query.vector is None else "hybrid"
+        # A threshold is set for the catalogue's usual mode, and the two have different scales.
+        is_usual = query.vector is not None or not self._catalogue.embedding_model
+        chosen = self._catalogue.threshold if is_usual else None
+        return Routing(matches, mode, THRESHOLDS[mode] if chosen is None else chosen)
+
+    def _embed(self, text: str) -> Vectors | None:
+        with suppress(EmbeddingUnavailable):
+            if model := self._catalogue.embedding_model:
+                vector: Vectors = provider.embed(model, [text], hurry=True)[0]
+                if len(vector) == self._catalogue.embedding_dimensions:
+                    return vector
+        return None
+
+    def _nearest(self, vector: Vectors) -> list[int]:
+        index = self._index
+        if self._in_database:
+            places = [] if self._filters == NO_FILTERS else np.flatnonzero(self._allowed).tolist()
+            versions = [index.entries[place].indexed_id for place in places] or None
+            found = postgres.nearest(
+                self._catalogue.embedding_model, vector, NEAREST_TEXTS, versions
+            )
+            known = index.places_by_version
+            near = [(cosine, known[version]) for cosine, version in found if version in known]
+        else:
+            near = index.nearest(vector, self._allowed, NEAREST_TEXTS)
+        near.sort(key=lambda hit: (-round(hit[0], 5), index.entries[hit[1]].skill_id))
+        return [place for _cosine, place in near]
+
+
+def _distinct(matches: list[Match]) -> list[Match]:
+    first: dict[str, Match] = {}
+    for match in matches:
+        first.setdefault(match.name, match)
+    return list(first.values())

@@ -1,0 +1,146 @@
+"""Keeps this process's index in step with the database."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from django.db import close_old_connections, connection
+
+from skills.changes import batches
+from skills.fields import Vectors
+from skills.models import Catalogue, Example, Skill, SkillVersion
+from skills.routing.index import Index
+from skills.routing.results import FACETS, Entry
+from skills.routing.texts import routing_texts
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 1
+# A search waits this long for a change to load. Past that, it uses the index as it was.
+PATIENCE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    catalogue: Catalogue
+    index: Index
+
+
+def _load_entries(skills: list[Skill], catalogue: Catalogue) -> list[Entry]:
+    entries = []
+    for batch in batches(skills):
+        indexed_ids = [skill.indexed_id for skill in batch]
+        fields = ("name", "description", "examples", "metadata", "required_tools")
+        wanted = {*indexed_ids, *(skill.published_id for skill in batch)}
+        versions = SkillVersion.objects.only(*fields).in_bulk(wanted)
+        embedded: dict[int, dict[str, Vectors]] = defaultdict(dict)
+        rows = Example.objects.filter(model=catalogue.embedding_model, version__in=indexed_ids)
+        for version_id, text, vector in rows.values_list("version", "text", "vector"):
+            embedded[version_id][text] = vector
+
+        blank = np.zeros(catalogue.embedding_dimensions, np.float32)
+        for skill in batch:
+            published, indexed = versions[skill.published_id], versions[skill.indexed_id]
+            texts, vectors = routing_texts(indexed), embedded[indexed.pk]
+            entries.append(
+                Entry(
+                    skill_id=skill.pk,
+                    indexed_id=indexed.pk,
+                    name=published.name,
+                    description=published.description,
+                    facets={
+                        key: published.metadata[key] for key in FACETS if key in published.metadata
+                    },
+                    required_tools=published.required_tools,
+                    texts=texts,
+                    vectors=np.stack([vectors.get(text, blank) for text in texts]),
+                )
+            )
+    return entries
+
+
+def _advance(last: Snapshot | None, catalogue: Catalogue) -> Snapshot:
+    if last and (
+        last.catalogue.embedding_model != catalogue.embedding_model
+        or last.catalogue.generation > catalogue.generation  # A backup was restored.
+    ):
+        last = None
+    # One query, and versions never change: so this is the catalogue as it was at one moment.
+    skills = Skill.objects.only("published", "indexed").order_by("pk")
+    changed = list(skills.filter(generation__gt=last.catalogue.generation) if last else skills)
+    entries = _load_entries([skill for skill in changed if skill.indexed_id], catalogue)
+    if last is None:
+        return Snapshot(catalogue, Index.of(entries))
+    if not changed:
+        return Snapshot(catalogue, last.index)
+    return Snapshot(catalogue, last.index.with_changes(entries, gone=[s.pk for s in changed]))
+
+
+def _stored_generation() -> int:
+    # Asked before every search, where the ORM would cost more than the query.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT generation FROM skills_catalogue")
+        return int((cursor.fetchone() or [0])[0])
+
+
+class Keeper:
+    def __init__(self) -> None:
+        self.snapshot: Snapshot | None = None
+        self._loading = threading.Lock()
+        self._loading_since = 0.0
+        self._loaded = threading.Condition()
+        self._wake: threading.Event | None = None
+
+    def current(self) -> tuple[Snapshot, bool]:
+        """The index to search, and whether it is up to date."""
+        generation = _stored_generation()
+        seen = self.snapshot
+        if seen and seen.catalogue.generation == generation:
+            return seen, True
+        if seen is None or self._wake is None:
+            return self._refresh(), True
+
+        def caught_up() -> bool:
+            return self.snapshot is not None and self.snapshot.catalogue.generation >= generation
+
+        self._wake.set()
+        waited = time.monotonic() - self._loading_since if self._loading_since else 0
+        with self._loaded:
+            is_current = self._loaded.wait_for(caught_up, max(0, PATIENCE_SECONDS - waited))
+        return self.snapshot or seen, is_current
+
+    def _refresh(self) -> Snapshot:
+        with self._loading:
+            snapshot, catalogue = self.snapshot, Catalogue.load()
+            if snapshot is None or snapshot.catalogue.generation != catalogue.generation:
+                self._loading_since = time.monotonic()
+                try:
+                    snapshot = _advance(snapshot, catalogue)
+                    # A swap during the load may have deleted vectors that it had yet to read.
+                    if (latest := Catalogue.load()).generation != catalogue.generation:
+                        snapshot = _advance(snapshot, latest)
+                finally:
+                    self._loading_since = 0
+            with self._loaded:
+                self.snapshot = snapshot
+                self._loaded.notify_all()
+            return snapshot
+
+    def watch(self) -> None:
+        """From now on load changes on a thread of their own, so that searches go on meanwhile."""
+        self._wake = wake = threading.Event()
+
+        def run() -> None:
+            while True:
+                wake.clear()
+                try:
+                    self._refresh()
+                except Exception as error:
+                    logger.error("The skill index was not refreshed: %r", error)
+                close_old_connections()
+                wake.wait(POLL_SECONDS)
+
+        threading.Thread(target=run, name="index", daemon=True).start()
