@@ -1,0 +1,40 @@
+"""Tools of an app that a team might add through SKILLDESK_APPS."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from skills.tools import Caller, tool
+
+
+@tool(read_only=True)
+def who_is_asking(caller: Caller) -> dict:
+    """Returns the caller."""
+    return {"client": caller.client, "user": caller.user, "session": caller.session}
+
+
+@tool(read_only=True)
+async def echo(text: str = "", times: int = 1, wait: float = 0) -> str:
+    """Repeats a text."""
+    await asyncio.sleep(wait)
+    return text * times
+
+
+@tool(read_only=True)
+def crash() -> None:
+    """Fails."""
+    raise RuntimeError("https://bank.example/?api_key=hunter2")
+
+
+@tool(read_only=True)
+def dawdle() -> None:
+    """Blocks."""
+    time.sleep(3)
+
+
+@tool()
+def append_line(path: str, line: str = "ran") -> dict:
+    """Adds a line to a file."""
+    with Path(path).open("a") as file:
+        file.write(f"{line}\n")
+    return {"appended": line}
