@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable
 
 FRAME_SECONDS = 0.05
+_TIMER_ERROR = 0.002  # A timer can fire this much early.
 
 _waiting: dict[asyncio.AbstractEventLoop, list[Callable[[], None]]] = {}
 
@@ -16,7 +17,9 @@ def on_next_beat(callback: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
     if loop not in _waiting:
         _waiting[loop] = []
-        loop.call_later(FRAME_SECONDS, _beat, loop)
+        # On a fixed grid, so that the sweep's own time does not lengthen the beat.
+        elapsed = (loop.time() + _TIMER_ERROR) % FRAME_SECONDS - _TIMER_ERROR
+        loop.call_later(FRAME_SECONDS - elapsed, _beat, loop)
     _waiting[loop].append(callback)
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from async_lru import alru_cache
 from django.conf import settings
-from django.db import Error as DatabaseError
 from django.db.models import Prefetch
 from django.utils.translation import gettext as _
 
+from access.batching import SharedTrips
 from access.caller import Caller
 from access.db import in_database
 from access.errors import Refusal
@@ -19,7 +19,7 @@ from agents.loop import answer
 from agents.models import Agent
 from agents.turn import LiveTurn
 from history.models import Status
-from history.turns import checkpoint_turns, close_turn, open_turn
+from history.turns import Question, open_turns, store_outcomes
 from skills.models import Skill
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,8 @@ class _Running:
     stopped_as: Status = Status.INTERRUPTED
 
 
+_open = SharedTrips(open_turns, key=lambda question: question.session)
+_store_outcome = SharedTrips(store_outcomes, key=lambda outcome: outcome.turn_id)
 _running: dict[int, _Running] = {}
 _supervisors: set[asyncio.Task[None]] = set()
 _opening = 0
@@ -67,16 +69,13 @@ async def start_turn(*, caller: Caller, agent_name: str, question: str) -> LiveT
 
     _opening += 1
     try:
-        stored = await in_database(
-            open_turn,
-            caller=caller,
-            agent=agent.name,
-            question=question,
-            window_turns=agent.window_turns,
-            window_chars=agent.window_chars,
+        stored = await _open(
+            Question(caller, agent.name, question, agent.window_turns, agent.window_chars)
         )
     finally:
         _opening -= 1
+    if stored is None:
+        raise Refusal(_("This conversation belongs to another user."), status=403)
     turn = LiveTurn(stored, agent=agent, caller=caller, question=question, started=started)
     running = _running[turn.id] = _Running(turn, asyncio.create_task(answer(turn)))
     _supervisors.add(supervisor := asyncio.create_task(_supervise(running)))
@@ -130,17 +129,7 @@ async def _store(turn: LiveTurn, status: Status, error: str) -> bool:
         if delay:
             await asyncio.sleep(delay)
         try:
-            await in_database(
-                close_turn,
-                turn_id=turn.id,
-                status=status,
-                answer=turn.text,
-                error=error,
-                skill=turn.skill,
-                first_token_ms=turn.first_token_ms,
-                steps=turn.steps,
-                prompts=turn.prompts,
-            )
+            await _store_outcome(turn.outcome(status, error))
         except Exception as failure:
             logger.error("Turn %s was not stored: %s", turn.id, type(failure).__name__)
         else:
@@ -149,13 +138,13 @@ async def _store(turn: LiveTurn, status: Status, error: str) -> bool:
 
 
 async def _checkpoint_while_running() -> None:
+    """Keep the text so far, and a sign of life, in case this process dies."""
     every = settings.CHECKPOINT_SECONDS
     while _running:
         await asyncio.sleep(every)
         before = time.monotonic() - every
-        texts = {key: r.turn.text for key, r in _running.items() if r.turn.started < before}
-        try:
-            if texts:
-                await in_database(checkpoint_turns, texts)
-        except DatabaseError as failure:
-            logger.error("Running turns were not checkpointed: %s", type(failure).__name__)
+        turns = [r.turn for r in _running.values() if r.turn.started < before and not r.work.done()]
+        # Queued here and now, so that each comes before its turn's final outcome.
+        stores = [_store_outcome(turn.outcome(Status.RUNNING)) for turn in turns]
+        if any(await asyncio.gather(*stores, return_exceptions=True)):
+            logger.error("Running turns were not checkpointed.")

@@ -6,9 +6,9 @@ from access.caller import Caller
 from agents.events import Reasoning, SkillChosen, Text, TextRetracted
 from agents.feed import Feed
 from agents.models import Agent
-from history.models import StepKind
+from history.models import Status, StepKind
 from history.prompts import PartStore
-from history.turns import OpenTurn, StepRecord
+from history.turns import OpenTurn, Outcome, StepRecord
 
 
 def ms_since(start: float) -> int:
@@ -64,6 +64,18 @@ class LiveTurn:
         if name != self.skill:
             self.skill = name
             self.feed.add(SkillChosen(name))
+
+    def outcome(self, status: Status, error: str = "") -> Outcome:
+        return Outcome(
+            turn_id=self.id,
+            status=status,
+            answer=self.text,
+            error=error,
+            skill=self.skill,
+            first_token_ms=self.first_token_ms,
+            steps=[] if status == Status.RUNNING else self.steps,
+            prompts=self.prompts,
+        )
 
     @contextmanager
     def step(self, kind: StepKind, name: str) -> Iterator[StepRecord]:

@@ -11,6 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from access.errors import Refusal
 from access.keys import authenticate, secret_in
+from access.limits import too_large
 from access.models import Scope
 from agents import genos
 from agents.language import language_of
@@ -61,8 +62,7 @@ async def chat_stream(request: HttpRequest, agent: str = "") -> HttpResponseBase
     except Refusal as refusal:
         return refusal_stream(refusal)
     except RequestDataTooBig:
-        message = _("The request is over the limit of %(limit)s bytes (MAX_REQUEST_BYTES).")
-        return refusal_stream(Refusal(message % {"limit": settings.MAX_REQUEST_BYTES}, status=413))
+        return refusal_stream(too_large())
     except Exception:
         logger.exception("A turn could not be started.")
         message = _("Something went wrong on our side. Please try again.")

@@ -70,7 +70,7 @@ class StepKind(models.TextChoices):
 
 
 class Step(models.Model):
-    """One thing that happened in a turn. docs/history.md gives `data` for each kind."""
+    """One thing that happened in a turn. docs/architecture.md gives `data` for each kind."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, "steps")
     kind = models.CharField(max_length=16, choices=StepKind)

@@ -1,7 +1,8 @@
-"""The two trips to the database that every turn makes, and the signs of life between them.
+"""The two trips to the database that every turn makes.
 
-The trips are plain SQL, the same on SQLite and PostgreSQL: built through the ORM, these few
-statements cost more CPU than relaying the whole answer.
+Turns that arrive together share a trip, whose number of statements does not grow with them. The
+statements are plain SQL, the same on SQLite and PostgreSQL: built through the ORM, they cost more
+CPU than relaying the whole answer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,13 +13,26 @@ import msgspec
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from access.caller import Caller
-from access.errors import Refusal
 from history.models import Status, StepKind
 from history.prompts import PartStore
 from history.window import Exchange, fit_window
+
+_ROWS_A_STATEMENT = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    caller: Caller
+    agent: str
+    text: str
+    window_turns: int
+    window_chars: int
+
+    @property
+    def session(self) -> tuple[int, str]:
+        return self.caller.client_id, self.caller.session or ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,127 +52,145 @@ class StepRecord:
     output_tokens: int | None = None
 
 
-def open_turn(
-    *, caller: Caller, agent: str, question: str, window_turns: int, window_chars: int
-) -> OpenTurn:
-    """Store the question, and read the conversation that led to it."""
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    turn_id: int
+    status: Status
+    answer: str
+    error: str
+    skill: str
+    first_token_ms: int | None
+    steps: Sequence[StepRecord]
+    prompts: PartStore
+
+
+def open_turns(questions: Sequence[Question]) -> list[OpenTurn | None]:
+    """Store each question, and read the conversation that led to it.
+
+    No two may be of one session. None means that the session belongs to another user.
+    """
     now = _now()
     with transaction.atomic(), connection.cursor() as cursor:
-        session_id = _claim_session(cursor, caller, now)
-        cursor.execute(
-            "SELECT question, answer, skill FROM history_turn"
-            " WHERE session_id = %s AND status <> 'running' AND answer <> ''"
-            " ORDER BY id DESC LIMIT %s",
-            [session_id, window_turns],
+        sessions = _claim_sessions(cursor, questions, now)
+        allowed = {sessions[q.session]: q for q in questions if q.session in sessions}
+        earlier = _read_windows(cursor, allowed)
+        rows = _insert(
+            cursor,
+            "history_turn"
+            " (session_id, agent, question, answer, status, error, skill, started_at, updated_at)",
+            [(key, q.agent, q.text, "", "running", "", "", now, now) for key, q in allowed.items()],
+            "RETURNING session_id, id",
         )
-        earlier = [Exchange(*row) for row in reversed(cursor.fetchall())]
-        cursor.execute(
-            "INSERT INTO history_turn"
-            " (session_id, agent, question, answer, status, error, skill, started_at, updated_at)"
-            " VALUES (%s, %s, %s, '', 'running', '', '', %s, %s) RETURNING id",
-            [session_id, agent, question, now, now],
+    opened = {
+        allowed[key].session: OpenTurn(
+            turn_id, key, fit_window(earlier[key], chars=allowed[key].window_chars)
         )
-        turn_id = cursor.fetchone()[0]
-    return OpenTurn(turn_id, session_id, fit_window(earlier, chars=window_chars))
+        for key, turn_id in rows
+    }
+    return [opened.get(question.session) for question in questions]
 
 
-def _claim_session(cursor: CursorWrapper, caller: Caller, now: Any) -> int:
-    """Find or make the session. Its row stays locked, which puts its turns in one order.
+def _claim_sessions(
+    cursor: CursorWrapper, questions: Sequence[Question], now: Any
+) -> dict[tuple[int, str], int]:
+    """Find or make the sessions. Their rows stay locked, which puts their turns in one order.
 
-    The first user to speak in a session owns it from then on.
+    The first user to speak in a session owns it from then on. Here and below, rows are written
+    in sorted order, or two processes could deadlock.
     """
-    user_id = None
-    if caller.user is not None:
-        cursor.execute(
-            "INSERT INTO access_enduser (client_id, external_id) VALUES (%s, %s)"
-            " ON CONFLICT (client_id, external_id) DO UPDATE SET client_id = excluded.client_id"
-            " RETURNING id",
-            [caller.client_id, caller.user],
-        )
-        user_id = cursor.fetchone()[0]
-    cursor.execute(
-        "INSERT INTO history_session (client_id, external_id, user_id, created_at, active_at)"
-        " VALUES (%s, %s, %s, %s, %s) ON CONFLICT (client_id, external_id) DO UPDATE"
-        " SET active_at = excluded.active_at,"
-        " user_id = COALESCE(history_session.user_id, excluded.user_id)"
-        " RETURNING id, user_id",
-        [caller.client_id, caller.session, user_id, now, now],
+    people = {(q.caller.client_id, q.caller.user) for q in questions if q.caller.user is not None}
+    rows = _insert(
+        cursor,
+        "access_enduser (client_id, external_id)",
+        sorted(people),
+        "ON CONFLICT (client_id, external_id) DO UPDATE SET client_id = excluded.client_id"
+        " RETURNING client_id, external_id, id",
     )
-    session_id, owner_id = cursor.fetchone()
-    if owner_id != user_id:
-        raise Refusal(_("This conversation belongs to another user."), status=403)
-    return int(session_id)
+    users = {(client_id, user): pk for client_id, user, pk in rows}
+    rows = _insert(
+        cursor,
+        "history_session (client_id, external_id, user_id, created_at, active_at)",
+        sorted(
+            (*q.session, users.get((q.caller.client_id, q.caller.user)), now, now)
+            for q in questions
+        ),
+        "ON CONFLICT (client_id, external_id) DO UPDATE"
+        " SET active_at = excluded.active_at, user_id = excluded.user_id"
+        " WHERE history_session.user_id IS NULL OR history_session.user_id = excluded.user_id"
+        " RETURNING client_id, external_id, id",
+    )
+    return {(client_id, session): pk for client_id, session, pk in rows}
 
 
-def close_turn(
-    *,
-    turn_id: int,
-    status: Status,
-    answer: str,
-    error: str,
-    skill: str,
-    first_token_ms: int | None,
-    steps: Sequence[StepRecord],
-    prompts: PartStore,
-) -> None:
-    """Store the outcome. Safe to repeat, and does nothing if the session was erased meanwhile."""
+def _read_windows(
+    cursor: CursorWrapper, asked: Mapping[int, Question]
+) -> dict[int, list[Exchange]]:
+    windows: dict[int, list[Exchange]] = {session_id: [] for session_id in asked}
+    latest = (
+        "SELECT * FROM (SELECT id, session_id, question, answer, skill FROM history_turn"
+        " WHERE session_id = %s AND status <> 'running' AND answer <> ''"
+        " ORDER BY id DESC LIMIT %s) AS latest"
+    )
+    if asked:
+        values = [value for key, q in asked.items() for value in (key, q.window_turns)]
+        cursor.execute(" UNION ALL ".join([latest] * len(asked)), values)
+        for _id, session_id, *exchange in sorted(cursor.fetchall()):
+            windows[session_id].append(Exchange(*exchange))
+    return windows
+
+
+def store_outcomes(outcomes: Sequence[Outcome]) -> list[None]:
+    """Store how turns ended or, with no steps, how far they have got.
+
+    Safe to repeat, and passes over a turn that was erased meanwhile.
+    """
+    now = _now()
     with transaction.atomic(), connection.cursor() as cursor:
+        marks = ", ".join(["(%s, %s, %s, %s, %s, CAST(%s AS integer))"] * len(outcomes))
+        rows = [
+            (o.turn_id, o.status.value, _text(o.answer), _text(o.error), o.skill, o.first_token_ms)
+            for o in outcomes
+        ]
         cursor.execute(
-            "UPDATE history_turn SET status = %s, answer = %s, error = %s, skill = %s,"
-            " first_token_ms = %s, updated_at = %s"
-            " WHERE id = %s AND NOT EXISTS (SELECT 1 FROM history_step WHERE turn_id = %s)",
-            [
-                status.value,
-                _text(answer),
-                _text(error),
-                skill,
-                first_token_ms,
-                _now(),
-                *[turn_id] * 2,
-            ],
+            "UPDATE history_turn SET status = column2, answer = column3, error = column4,"
+            f" skill = column5, first_token_ms = column6, updated_at = %s FROM (VALUES {marks})"
+            " AS outcome WHERE id = column1"
+            " AND NOT EXISTS (SELECT 1 FROM history_step WHERE turn_id = column1) RETURNING id",
+            [now, *(value for row in rows for value in row)],
         )
-        if not cursor.rowcount:
-            return
+        stored = {turn_id for (turn_id,) in cursor.fetchall()}
+        kept = [outcome for outcome in outcomes if outcome.turn_id in stored and outcome.steps]
+        parts = {key: part for outcome in kept for key, part in outcome.prompts.parts.items()}
         _insert(
             cursor,
             "history_promptpart (digest, session_id, text)",
-            # In one order, or two turns with the same new parts could deadlock.
-            [(key, owner, _text(text)) for key, (owner, text) in sorted(prompts.parts.items())],
+            [(key, owner, _text(text)) for key, (owner, text) in sorted(parts.items())],
+            "ON CONFLICT DO NOTHING",
         )
         _insert(
             cursor,
             "history_step (turn_id, kind, name, data, duration_ms, input_tokens, output_tokens)",
-            [
-                (
-                    turn_id,
-                    step.kind.value,
-                    _text(step.name),
-                    _json(step.data),
-                    step.duration_ms,
-                    step.input_tokens,
-                    step.output_tokens,
-                )
-                for step in steps
-            ],
+            [_step_row(outcome.turn_id, step) for outcome in kept for step in outcome.steps],
         )
+    return [None] * len(outcomes)
 
 
-def checkpoint_turns(answers: Mapping[int, str]) -> None:
-    """Keep the text so far of running turns, in case this process dies."""
-    now = _now()
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.executemany(
-            "UPDATE history_turn SET answer = %s, updated_at = %s"
-            " WHERE id = %s AND status = 'running'",
-            [(_text(answer), now, turn_id) for turn_id, answer in answers.items()],
-        )
+def _step_row(turn_id: int, step: StepRecord) -> tuple[Any, ...]:
+    what = (step.kind.value, _text(step.name), _json(step.data))
+    return (turn_id, *what, step.duration_ms, step.input_tokens, step.output_tokens)
 
 
-def _insert(cursor: CursorWrapper, target: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    if rows:
-        marks = ", ".join(["(" + ", ".join(["%s"] * len(rows[0])) + ")"] * len(rows))
-        values = [value for row in rows for value in row]
-        cursor.execute(f"INSERT INTO {target} VALUES {marks} ON CONFLICT DO NOTHING", values)
+def _insert(
+    cursor: CursorWrapper, target: str, rows: Sequence[tuple[Any, ...]], ending: str = ""
+) -> list[tuple[Any, ...]]:
+    returned: list[tuple[Any, ...]] = []
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        batch = rows[start : start + _ROWS_A_STATEMENT]
+        marks = ", ".join(["(" + ", ".join(["%s"] * len(rows[0])) + ")"] * len(batch))
+        values = [value for row in batch for value in row]
+        cursor.execute(f"INSERT INTO {target} VALUES {marks} {ending}", values)
+        returned += cursor.fetchall() if "RETURNING" in ending else []
+    return returned
 
 
 def _now() -> Any:
