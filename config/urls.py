@@ -1,6 +1,14 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.routers import SimpleRouter
+
+from desk.api_docs import ApiDocsView
+from skills.api.views import SkillViewSet
+
+api = SimpleRouter()
+api.register("skills", SkillViewSet)
 
 admin.site.site_header = admin.site.site_title = "skilldesk"
 admin.site.site_url = None
@@ -8,4 +16,7 @@ admin.site.site_url = None
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
+    path("api/", include(api.urls)),
+    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs/", ApiDocsView.as_view()),
 ]

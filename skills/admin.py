@@ -3,25 +3,38 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from access.admin_tools import ReadOnlyAdmin, RefusalsAsMessages
-from skills import registry
+from skills import evaluation, registry
+from skills.admin_transfer import TransferAdmin
+from skills.changes import changing_catalogue
 from skills.formats import skillmd
 from skills.forms import SkillForm
-from skills.models import Skill, SkillVersion
+from skills.models import Catalogue, SavedQuestion, Skill, SkillVersion
+from skills.routing import router
 
 
 def may_publish(request: HttpRequest) -> bool:
     return request.user.has_perm("skills.publish_skill")
 
 
+def _routing_notice() -> object:
+    return {
+        "downloading": _(
+            "The embedding model is downloading. Until then, routing uses words only."
+        ),
+        "unavailable": _("The embedding model cannot be had, so routing uses words only."),
+        "indexing": _("Skills are being embedded. Searches use the earlier index meanwhile."),
+    }.get(router.state().embedding)
+
+
 @admin.register(Skill)
-class SkillAdmin(RefusalsAsMessages):
+class SkillAdmin(RefusalsAsMessages, TransferAdmin):
     form = SkillForm
     fields = [
         "name",
@@ -41,7 +54,10 @@ class SkillAdmin(RefusalsAsMessages):
     list_filter = [("retired_at", admin.EmptyFieldListFilter), "origin"]
     list_select_related = ["published"]
     search_fields = ["name", "description"]
-    actions = ["publish", "retire", "reinstate"]
+    actions = ["publish", "retire", "reinstate", "export_xlsx", "export_zip", "export_genos"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"routing_notice": _routing_notice()})
 
     @admin.display(description=_("description"))
     def summary(self, skill: Skill) -> str:
@@ -123,3 +139,38 @@ class SkillVersionAdmin(RefusalsAsMessages, ReadOnlyAdmin[SkillVersion]):
         for version in versions.order_by("number"):
             registry.restore(version, author=request.user.get_username())
             self.message_user(request, _("%(version)s is published again.") % {"version": version})
+
+
+@admin.register(SavedQuestion)
+class SavedQuestionAdmin(RefusalsAsMessages):
+    list_display = ["text", "skill"]
+    list_select_related = ["skill"]
+    search_fields = ["text", "skill__name"]
+    autocomplete_fields = ["skill"]
+    actions = ["set_threshold"]
+
+    def has_publish_permission(self, request: HttpRequest) -> bool:
+        return may_publish(request)
+
+    @admin.action(description=_("Set the threshold from these questions"), permissions=["publish"])
+    def set_threshold(self, request: HttpRequest, questions: QuerySet[SavedQuestion]) -> None:
+        threshold = evaluation.set_threshold(evaluation.run(evaluation.cases_in(questions)))
+        self.message_user(request, _("The threshold is now %(value)s.") % {"value": threshold})
+
+
+@admin.register(Catalogue)
+class CatalogueAdmin(admin.ModelAdmin[Catalogue]):
+    list_display = ["__str__", "embedding_model", "threshold"]
+    fields = ["embedding_model", "threshold"]
+    readonly_fields = ["embedding_model"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Catalogue | None = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Catalogue, form: Any, change: bool) -> None:
+        with changing_catalogue() as catalogue:
+            catalogue.threshold = obj.threshold
+            catalogue.save()

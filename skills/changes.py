@@ -1,12 +1,9 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from django.db import transaction
 
 from skills.models import Catalogue
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -21,7 +18,3 @@ def changing_catalogue() -> Iterator[Catalogue]:
         catalogue.generation += 1
         catalogue.save()
         yield catalogue
-
-
-def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -16,6 +16,10 @@ RESERVED_METADATA = ("examples", "required_tools", "full_description")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
+def is_storable(text: str) -> bool:
+    return not _UNSTORABLE.search(text)
+
+
 def _texts(value: Any) -> list[str]:
     if isinstance(value, dict):
         return [*value, *value.values()]
@@ -29,7 +33,7 @@ def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str
         texts = _texts(value)
         if not all(isinstance(text, str) for text in texts):
             problems[field] = _("Every value in %(field)s must be text.") % {"field": field}
-        elif _UNSTORABLE.search(joined := "".join(texts)):
+        elif not is_storable(joined := "".join(texts)):
             message = _("There is a NUL or a broken character in %(field)s.")
             problems[field] = message % {"field": field}
         elif field != "files":

@@ -2,11 +2,8 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from pgvector import Vector
 from pgvector.django import VectorField
-
-Vectors = NDArray[np.float32]
 
 
 class EmbeddingField(VectorField):

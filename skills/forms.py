@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from access.admin_tools import LinesField
 from skills.checks import problems_with
 from skills.formats.incoming import tidy_lines
+from skills.formats.text import plain
 from skills.models import Skill
 from skills.tools import registry as tools
 
@@ -43,7 +44,7 @@ class SkillForm(forms.ModelForm[Skill]):
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         for name in {"description", "body"} & data.keys():
-            data[name] = data[name].replace("\r\n", "\n")
+            data[name] = plain(data[name])
         for name in {"examples", "replies", "required_tools"} & data.keys():
             data[name] = tidy_lines(data[name])
         content = {name: data.get(name, value) for name, value in self.instance.content().items()}

@@ -1,18 +1,26 @@
 """An import is planned in full before anything is written, and then written all or not at all."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
 from skills import registry
-from skills.changes import batches
-from skills.checks import problems_with, warnings_about
-from skills.formats.incoming import Conflict, Incoming, Reading
+from skills.batches import batches
+from skills.checks import is_storable, problems_with, warnings_about
+from skills.formats.incoming import Incoming, IncomingQuestion, Reading
 from skills.formats.text import Unreadable
-from skills.models import CONTENT_FIELDS, Blob, Skill
+from skills.models import (
+    CONTENT_FIELDS,
+    MAX_QUESTION_LENGTH,
+    Blob,
+    SavedQuestion,
+    Skill,
+    SkillVersion,
+)
 
 
 @dataclass
@@ -26,47 +34,79 @@ class Change:
 
 @dataclass
 class Plan:
-    changes: list[Change]
     errors: list[str]
     notes: list[str]
+    changes: list[Change] = field(default_factory=list)
+    questions: dict[str, str] = field(default_factory=dict)  # new or changed: text -> skill name
+    missing: list[str] = field(default_factory=list)
 
-    def count(self, action: str) -> int:
-        return sum(change.action == action for change in self.changes)
+    def summary(self) -> dict[str, Any]:
+        """The report that every interface shows."""
+        actions = Counter(change.action for change in self.changes)
+        return {
+            "added": actions["added"],
+            "changed": actions["changed"],
+            "unchanged": actions["unchanged"],
+            "test_questions": len(self.questions),
+            "skills": [
+                {
+                    "name": change.skill.name,
+                    "source": change.incoming.source,
+                    "action": change.action,
+                    "published": change.publish,
+                    "fields": change.fields,
+                    "warnings": change.incoming.warnings,
+                }
+                for change in self.changes
+                if change.action != "unchanged" or change.incoming.warnings
+            ],
+            "missing": self.missing,
+            "notes": self.notes,
+            "errors": self.errors,
+        }
 
 
 def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = False) -> Plan:
-    plan = Plan([], reading.errors, reading.notes)
+    plan = Plan(reading.errors, reading.notes)
     stored: dict[str, Skill] = {}
     for batch in batches([incoming.name for incoming in reading.skills]):
         stored |= Skill.objects.select_related("published").in_bulk(batch, field_name="name")
 
-    sources: dict[str, str] = {}
+    sources: dict[object, str] = {}
     for incoming in reading.skills:
         with reading.at(incoming.source):
-            skill = stored.get(incoming.name) or Skill(name=incoming.name)
-            if (first := sources.setdefault(skill.name, incoming.source)) != incoming.source:
-                message = _("The name %(name)s is also used by %(source)s.")
-                raise Unreadable(message % {"name": skill.name, "source": first})
+            name = incoming.name
+            skill = stored.get(name) or incoming.under_another_name() or Skill(name=name)
+            for key in filter(None, (name, skill.pk)):
+                if (first := sources.setdefault(key, incoming.source)) != incoming.source:
+                    message = _("The name %(name)s is also used by %(source)s.")
+                    raise Unreadable(message % {"name": skill.name, "source": first})
             plan.changes.append(_plan_change(incoming, skill, draft=draft, overwrite=overwrite))
+    if reading.is_whole_catalogue:
+        others = Skill.objects.filter(retired_at=None).values_list("pk", "name")
+        plan.missing = [name for pk, name in others if pk not in sources]
+    if reading.questions:
+        _plan_questions(reading, plan)
     if not (reading.skills or reading.questions or reading.errors):
         plan.errors.append(_("No skill was found in it."))
     return plan
 
 
 def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bool) -> Change:
-    current = (skill.published or skill).content()
-    try:
-        content = incoming.applied_to(current)
-    except Conflict as conflict:
-        raise Unreadable(str(conflict)) from None
-    fields = [name for name in CONTENT_FIELDS if content[name] != current[name]]
+    content = incoming.applied_to(skill, overwrite=overwrite)
+    if content is None:
+        return Change("unchanged", skill, incoming)
+    draft, current = draft or incoming.draft_only, (skill.published or skill).content()
+    fields = ["name"] if incoming.renames else []
+    fields += [name for name in CONTENT_FIELDS if content[name] != current[name]]
     is_drafted = bool(skill.pk) and content == skill.content()
-    if (skill.published and not fields) or (draft and is_drafted):
+    if (skill.published and not fields) or (draft and is_drafted and not incoming.renames):
         return Change("unchanged", skill, incoming)
 
     if problems := problems_with(content, publishing=not draft):
         raise Unreadable(" ".join(problems.values()))
-    if skill.pk and skill.has_unpublished_edit and not (is_drafted or overwrite):
+    loses_nothing = is_drafted or incoming.has_seen_draft
+    if skill.pk and skill.has_unpublished_edit and not (loses_nothing or overwrite):
         message = _("%(name)s has an unpublished edit. Publish it first, or ask to overwrite it.")
         raise Unreadable(message % {"name": skill.name})
     incoming.warnings += warnings_about(content)
@@ -76,6 +116,32 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     if skill.pk:
         return Change("changed", skill, incoming, publish=not draft, fields=fields)
     return Change("added", skill, incoming, publish=not draft)
+
+
+def _plan_questions(reading: Reading, plan: Plan) -> None:
+    # By a former name too, so that a rename does not spoil a team's files.
+    names = dict(SkillVersion.objects.order_by("pk").values_list("name", "skill__name"))
+    names |= {name: name for name in Skill.objects.values_list("name", flat=True)}
+    names |= {
+        incoming.name: incoming.name for incoming in reading.skills if incoming.name not in names
+    }
+    names |= {c.incoming.renames: c.skill.name for c in plan.changes if c.incoming.renames}
+    saved = {
+        text: name or "" for text, name in SavedQuestion.objects.values_list("text", "skill__name")
+    }
+    seen: dict[str, IncomingQuestion] = {}
+    for question in reading.questions:
+        with reading.at(question.source):
+            if not 0 < len(question.text) <= MAX_QUESTION_LENGTH or not is_storable(question.text):
+                message = _("A test question is text of 1 to %(limit)s characters.")
+                raise Unreadable(message % {"limit": MAX_QUESTION_LENGTH})
+            if question.skill and question.skill not in names:
+                raise Unreadable(_("There is no skill named %(name)s.") % {"name": question.skill})
+            if (first := seen.setdefault(question.text, question)).skill != question.skill:
+                message = _("%(source)s gives the same question to another skill.")
+                raise Unreadable(message % {"source": first.source})
+            if saved.get(question.text) != (name := names.get(question.skill, "")):
+                plan.questions[question.text] = name
 
 
 def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:
@@ -90,3 +156,15 @@ def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:
         rows = (Blob(digest=digest, data=data) for digest, data in blobs.items())
         Blob.objects.bulk_create(rows, batch_size=100, ignore_conflicts=True)
         registry.publish([change.skill.pk for change in changes if change.publish], author=author)
+        if plan.questions:
+            ids = dict(Skill.objects.values_list("name", "pk"))
+            SavedQuestion.objects.bulk_create(
+                [
+                    SavedQuestion(text=t, skill_id=ids.get(name))
+                    for t, name in plan.questions.items()
+                ],
+                batch_size=500,
+                update_conflicts=True,
+                unique_fields=["text"],
+                update_fields=["skill"],
+            )

@@ -10,7 +10,8 @@ from contextlib import suppress
 from django.db.models import Exists, F, OuterRef
 from tqdm import tqdm
 
-from skills.changes import batches, changing_catalogue
+from skills.batches import batches
+from skills.changes import changing_catalogue
 from skills.embedding import provider
 from skills.embedding.encoders import EmbeddingUnavailable
 from skills.models import Catalogue, Example, Skill, SkillVersion
@@ -87,6 +88,8 @@ def adopt_configured_model(*, progress: bool = False) -> None:
             if _unembedded(model):
                 continue
             if switched := catalogue.embedding_model != model:
+                if not (model and catalogue.embedding_model):
+                    catalogue.threshold = None  # Lexical and hybrid scores have different scales.
                 catalogue.embedding_model = model
                 catalogue.embedding_dimensions, catalogue.embedding_floor = dimensions, floor
                 catalogue.save()

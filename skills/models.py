@@ -7,6 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from skills.fields import EmbeddingField
 from skills.names import MAX_NAME_LENGTH, NAME_PATTERN
 
+MAX_QUESTION_LENGTH = 500
+
 CONTENT_FIELDS = (
     "description",
     "examples",
@@ -135,6 +137,28 @@ class Example(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["version", "model", "position"], name="one_vector")
         ]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class SavedQuestion(models.Model):
+    """A message and the skill that should take it. It is for testing, and is never indexed."""
+
+    text = models.CharField(_("question"), max_length=MAX_QUESTION_LENGTH, unique=True)
+    skill = models.ForeignKey(
+        Skill,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        verbose_name=_("right skill"),
+        help_text=_("Leave it empty if no skill should take it."),
+    )
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("test question")
+        verbose_name_plural = _("test questions")
 
     def __str__(self) -> str:
         return self.text

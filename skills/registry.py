@@ -8,7 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
-from skills.changes import batches, changing_catalogue
+from skills.batches import batches
+from skills.changes import changing_catalogue
 from skills.checks import problems_with
 from skills.models import CONTENT_FIELDS, Skill, SkillVersion
 from skills.tasks import reindex

@@ -41,9 +41,9 @@ def split_instructions(text: str) -> tuple[str, list[str]]:
 
 def templates(skill: SkillContent) -> list[tuple[str, str]]:
     """Each template's label and text. With none in their field, the body's section is read."""
-    section = skill.body.partition(HEADING)[2].split("\n#")[0]
+    section = skill.body.replace("\xa0", " ").partition(HEADING)[2].split("\n#")[0]
     pairs = []
-    for line in skill.replies or _BULLET.findall(section):
+    for line in map(str.strip, skill.replies or _BULLET.findall(section)):
         match = _LABELLED.fullmatch(line)
         label, text = match.groups() if match else ("success", line)
         quoted = len(text) > 1 and text[0] == text[-1] == '"'

@@ -1,12 +1,14 @@
 """Tests come in two kinds. With `db`, a test works in this process and is rolled back. With
 `web` or `bare`, it calls real servers that share this process's database, with the demo in it."""
 
+import io
 import os
 import uuid
 
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.test.utils import setup_databases, teardown_databases
@@ -16,7 +18,7 @@ from agents.models import Agent
 from config.settings import EMBEDDING_MODEL
 from skills import registry
 from skills.embedding import provider
-from skills.models import Catalogue, Skill
+from skills.models import Catalogue, SavedQuestion, Skill
 from skills.routing import router
 from tests.scripted_model import ScriptedModel
 from tests.site import ROOT, Site, with_path
@@ -110,6 +112,7 @@ def committed(site, django_db_blocker):
     """The servers' database. Skills that a test adds are retired after it."""
     with django_db_blocker.unblock():
         yield
+        SavedQuestion.objects.all().delete()
         registry.retire(list(Skill.objects.filter(origin="").values_list("pk", flat=True)))
 
 
@@ -139,6 +142,17 @@ def empty(db, settings):
 @pytest.fixture
 def hybrid(empty, encoder, settings):
     settings.EMBEDDING_MODEL = EMBEDDING_MODEL
+
+
+@pytest.fixture
+def command():
+    """Runs a management command in this process, and returns what it printed."""
+
+    def run(*arguments):
+        call_command(*map(str, arguments), stdout=(printed := io.StringIO()))
+        return printed.getvalue()
+
+    return run
 
 
 @pytest.fixture

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skills.changes import batches
-from skills.fields import Vectors
+from skills.batches import batches
+
+Vectors = NDArray[np.float32]
 
 
 class EmbeddingUnavailable(Exception):

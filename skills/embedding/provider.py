@@ -20,8 +20,13 @@ from django.conf import settings
 from django.utils.text import slugify
 from filelock import FileLock
 
-from skills.embedding.encoders import EmbeddingUnavailable, Encoder, LocalEncoder, RemoteEncoder
-from skills.fields import Vectors
+from skills.embedding.encoders import (
+    EmbeddingUnavailable,
+    Encoder,
+    LocalEncoder,
+    RemoteEncoder,
+    Vectors,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -59,13 +64,13 @@ def _is_remote(model: str) -> bool:
     return "@http" in model
 
 
-def _folder(model: str) -> Path:
+def folder_of(model: str) -> Path:
     label = f"{slugify(Path(model).name)}-{sha256(model.encode()).hexdigest()[:8]}"
     return settings.SKILLDESK_CACHE / "encoders" / label
 
 
 def is_at_hand(model: str) -> bool:
-    return not model or _is_remote(model) or _folder(model).exists()
+    return not model or _is_remote(model) or folder_of(model).exists()
 
 
 def failure(model: str) -> str:
@@ -89,7 +94,7 @@ def download(model: str) -> bool:
     """Wait until the model is on disk. False if it cannot be had."""
     if is_at_hand(model) or time.monotonic() < _failures.get(model, (0, ""))[0]:
         return is_at_hand(model)
-    folder = _folder(model)
+    folder = folder_of(model)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
@@ -119,7 +124,7 @@ def _download_in_background(model: str) -> None:
 @lru_cache(maxsize=2)
 def _encoder(model: str) -> Encoder:
     if not _is_remote(model):
-        return LocalEncoder(_folder(model))
+        return LocalEncoder(folder_of(model))
     name, _at, address = model.partition("@http")
     url = f"http{address}"
     # The key is for the configured endpoint; an earlier one must not be sent it.

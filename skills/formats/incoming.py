@@ -7,14 +7,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.formats.text import Unreadable
+from skills.formats.text import Unreadable, plain
+from skills.models import Skill
 from skills.names import skill_name
 
 Content = dict[str, Any]
 
-
-class Conflict(Exception):
-    """The file and the stored skill have both changed since the file was exported."""
+NO_SKILL = ("none", "null", "없음")
 
 
 @dataclass
@@ -24,6 +23,9 @@ class Incoming:
     content: Content  # only the fields that the source speaks of
     warnings: list[str] = field(default_factory=list)
     blobs: dict[str, bytes] = field(default_factory=dict)
+    draft_only: bool = False
+    has_seen_draft: bool = False  # It was made from the stored draft, so it loses no edit.
+    renames: str = ""  # the name that the stored skill had
 
     def __post_init__(self) -> None:
         given, self.name = self.name.strip(), skill_name(self.name)
@@ -35,15 +37,24 @@ class Incoming:
         if not given.isascii() and "metadata" in self.content:
             self.content["metadata"].setdefault("title", given)
 
-    def applied_to(self, current: Content) -> Content:
-        return current | self.content
+    def under_another_name(self) -> Skill | None:
+        """The stored skill that this is, when none has its name."""
+        return None
+
+    def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
+        """The skill's content after the import, or None to leave the skill alone."""
+        return (skill.published or skill).content() | self.content
 
 
-@dataclass(frozen=True)
+@dataclass
 class IncomingQuestion:
     source: str
     text: str
     skill: str  # empty when no skill should take it
+
+    def __post_init__(self) -> None:
+        self.text = " ".join(plain(self.text).split())
+        self.skill = "" if self.skill.casefold() in NO_SKILL else skill_name(self.skill)
 
 
 @dataclass
@@ -52,6 +63,7 @@ class Reading:
     questions: list[IncomingQuestion] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    is_whole_catalogue: bool = False  # If so, the skills that it lacks are worth listing.
 
     @contextmanager
     def at(self, source: str) -> Iterator[None]:
@@ -64,7 +76,7 @@ class Reading:
 
 def tidy_lines(lines: Iterable[str]) -> list[str]:
     """Examples and templates are edited a line each, so none may hold a line break."""
-    joined = (" ".join(part.strip() for part in line.splitlines()).strip() for line in lines)
+    joined = (" ".join(part.strip() for part in plain(line).splitlines()).strip() for line in lines)
     return list(dict.fromkeys(filter(None, joined)))
 
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from msgspec import UNSET, UnsetType
 
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading, tidy_lines
-from skills.formats.text import Unreadable, decode
+from skills.formats.text import Unreadable, decode, plain
 
 
 class _Skill(msgspec.Struct):
@@ -54,4 +54,4 @@ def _read_line(values: dict[str, Any], source: str, reading: Reading) -> None:
 def _tidy(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: str(item) for key, item in value.items()}
-    return tidy_lines(value) if isinstance(value, list) else value.replace("\r\n", "\n").strip()
+    return tidy_lines(value) if isinstance(value, list) else plain(value).strip()

@@ -6,8 +6,9 @@ from typing import IO
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from skills.formats import bundles, jsonl, skillmd, trees
+from skills.formats import bundles, golden, jsonl, sheet, skillmd, tables, trees
 from skills.formats.incoming import Reading
+from skills.formats.tables import Table
 from skills.formats.text import Unreadable
 
 
@@ -36,9 +37,32 @@ def read_file(file: IO[bytes], name: str, *, folder: str = "") -> Reading:
                 bundles.read(trees.zip_tree(file, reading), reading, root_name=at.stem)
             case ".jsonl" | ".ndjson":
                 jsonl.read(_whole(file), reading, name=name)
+            case ".xlsx" | ".xlsm":
+                _read_tables(tables.read_workbook(file), reading, name)
+            case ".csv" | ".tsv":
+                _read_tables(tables.read_csv(_whole(file), understood=_understood), reading, name)
             case _:
                 raise Unreadable(_("Give a folder, or a .md, .zip, .xlsx, .csv or .jsonl file."))
     return reading
+
+
+def _understood(table: Table) -> bool:
+    return golden.recognises(table) or sheet.find_header(table) is not None
+
+
+def _read_tables(found: list[Table], reading: Reading, name: str) -> None:
+    if not any(map(_understood, found)):
+        message = _("No header row was found. It needs 'name' (이름) and 'description' (설명).")
+        raise Unreadable(message)
+    for table in found:
+        label = f"{name}, {table.name}" if table.name else name
+        with reading.at(label):
+            if golden.recognises(table):
+                golden.read(table, reading, label=label)
+            elif (header_at := sheet.find_header(table)) is not None:
+                sheet.read(table, header_at, reading, label=label)
+            elif table.rows:
+                reading.notes.append(_("%(sheet)s: no header that we know.") % {"sheet": label})
 
 
 def _whole(file: IO[bytes]) -> bytes:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +14,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from skills.formats.incoming import Reading
-from skills.formats.text import Unreadable, decode
+from skills.formats.text import Unreadable, decode, plain
 
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "__pycache__", ".venv"}
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
@@ -70,9 +69,7 @@ def folder_tree(root: Path, reading: Reading) -> Tree:
             for name in sorted(name for name in [*folders, *files] if not _is_litter(name)):
                 path = Path(parent, name)
                 status = path.lstat()
-                relative = unicodedata.normalize(
-                    "NFC", decode(os.fsencode(path.relative_to(root).as_posix()))
-                )
+                relative = decode(os.fsencode(path.relative_to(root).as_posix()))
                 if stat.S_ISREG(status.st_mode):
                     tree[relative] = Member(status.st_size, partial(_read_file, path))
                     yield status.st_size
@@ -111,7 +108,7 @@ def zip_tree(file: IO[bytes], reading: Reading) -> Tree:
         # With no UTF-8 flag, Python reads names as CP437; Korean Windows writes CP949.
         flagged = info.flag_bits & _UTF8_NAME
         name = info.filename if flagged else decode(info.orig_filename.encode("cp437"))
-        path = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+        path = plain(name).replace("\\", "/").removeprefix("./")
         if not path or path.endswith("/") or _is_litter(path):
             continue
         if stat.S_ISLNK(info.external_attr >> 16):

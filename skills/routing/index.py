@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skills.changes import batches
-from skills.fields import Vectors
+from skills.batches import batches
+from skills.embedding.encoders import Vectors
 from skills.routing.ngrams import BITS, BUCKETS, Integers, ngrams
 from skills.routing.results import NO_FILTERS, Entry, Filters
 

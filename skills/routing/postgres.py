@@ -5,7 +5,8 @@ from hashlib import sha256
 from django.conf import settings
 from django.db import connection
 
-from skills.fields import Vectors, as_text
+from skills.embedding.encoders import Vectors
+from skills.fields import as_text
 from skills.models import Example
 
 _INDEX_PREFIX = "skills_example_hnsw_"

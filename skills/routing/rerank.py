@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skills.embedding.encoders import unit
-from skills.fields import Vectors
+from skills.embedding.encoders import Vectors, unit
 from skills.routing.index import Floats, Index
 from skills.routing.ngrams import Integers, ngrams, words_of
 from skills.routing.results import Entry, Match

@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from skills.fields import Vectors
+from skills.embedding.encoders import Vectors
 
 FACETS = ("domain", "sector", "case_type")
 
@@ -75,7 +75,30 @@ class Routing:
             best.name if best and (self.is_follow_up or best.confidence >= self.threshold) else ""
         )
 
+    def as_result(self, query: str) -> dict[str, Any]:
+        """As callers of a search get it."""
+        return {
+            "query": query,
+            "count": len(self.matches),
+            "skill": self.claimed or None,
+            "mode": self.mode,
+            "threshold": self.threshold,
+            "results": [
+                {
+                    "name": match.name,
+                    "description": match.description,
+                    "score": match.score,
+                    "confidence": match.confidence,
+                    **{key: match.entry.facets.get(key) for key in FACETS},
+                    "required_tools": match.entry.required_tools,
+                    "nearest": [{"text": t, "similarity": s} for t, s in match.nearest],
+                }
+                for match in self.matches
+            ],
+        }
+
     def as_data(self) -> dict[str, Any]:
+        """As a turn's step keeps it."""
         return {
             "mode": self.mode,
             "threshold": self.threshold,

@@ -5,8 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from skills.embedding import provider
-from skills.embedding.encoders import EmbeddingUnavailable
-from skills.fields import Vectors
+from skills.embedding.encoders import EmbeddingUnavailable, Vectors
 from skills.routing import postgres
 from skills.routing.messages import gist, halves, subject_if_brief
 from skills.routing.ngrams import ngrams, words_of

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from django.db import close_old_connections, connection
 
-from skills.changes import batches
-from skills.fields import Vectors
+from skills.batches import batches
+from skills.embedding.encoders import Vectors
 from skills.models import Catalogue, Example, Skill, SkillVersion
 from skills.routing.index import Index
 from skills.routing.results import FACETS, Entry

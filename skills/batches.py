@@ -1,0 +1,8 @@
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,0 +1,163 @@
+"""Our own sheets: a skill, or a test question, on each row."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from django.utils.translation import gettext as _
+
+from skills.formats.columns import (
+    CONTENT_COLUMNS,
+    HEADERS,
+    TOO_LONG,
+    Stamp,
+    cell_for,
+    column_for,
+    digest,
+    text_in,
+    with_cell,
+)
+from skills.formats.incoming import Content, Incoming, IncomingQuestion, Reading
+from skills.formats.tables import BadCell, Row, Table
+from skills.formats.text import Unreadable
+from skills.models import SavedQuestion, Skill
+
+WIDTHS = (34, 48, 40, 60, 48, 30, 14, 14, 12, 12, 16)
+_ROWS_ABOVE_HEADER = 50
+
+
+@dataclass
+class SheetRow(Incoming):
+    cells: dict[str, str] = field(default_factory=dict)
+    stamp: Stamp | None = None
+    is_copy: bool = False  # The row that it was copied from is in the sheet too.
+
+    def under_another_name(self) -> Skill | None:
+        if self.stamp is None or self.is_copy:
+            return None
+        if self.name == self.stamp.name:  # Renamed on the server since the export.
+            return Skill.objects.filter(versions__name=self.name).order_by("-versions").first()
+        # A new name in the sheet renames only a draft. Anything else is taken for a new skill.
+        draft = Skill.objects.filter(name=self.stamp.name, published=None).first()
+        if draft:
+            draft.name, self.renames = self.name, draft.name
+        return draft
+
+    def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
+        current = (skill.published or skill).content()
+        cells = {column: cell for column, cell in self.cells.items() if cell != TOO_LONG}
+        if not skill.pk and cells != self.cells:
+            raise Unreadable(_("The sheet could not hold all of this skill. Import it as a zip."))
+        stamp = self.stamp
+        if stamp and skill.pk and not overwrite:
+            touched = {
+                column: cell for column, cell in cells.items() if stamp.differs(column, cell)
+            }
+            if not (touched or self.renames):
+                return None
+            _refuse_conflict(stamp, cells, current)
+            cells, self.has_seen_draft = touched, skill.published is None
+        elif stamp and not stamp.number and not any(map(stamp.differs, cells, cells.values())):
+            self.draft_only = True
+        for column, cell in cells.items():
+            if digest(cell) != digest(text_in(current, column)):
+                current = with_cell(current, column, cell)
+        return current
+
+
+def _refuse_conflict(stamp: Stamp, cells: dict[str, str], current: Content) -> None:
+    moved_on = [
+        column
+        for column, cell in cells.items()
+        if stamp.differs(column, text_in(current, column))
+        and with_cell(current, column, cell) != current
+    ]
+    if moved_on:
+        message = _(
+            "Conflict: this row was edited, and so was the skill since the export (%(columns)s)."
+            " Export it again, or ask to overwrite it."
+        )
+        raise Unreadable(message % {"columns": ", ".join(moved_on)})
+
+
+def find_header(table: Table) -> int | None:
+    for number, row in islice(table.rows.items(), _ROWS_ABOVE_HEADER):
+        columns = {column_for(cell) for cell in row} - {None}
+        if "name" in columns and len(columns) > 1:
+            return number
+    return None
+
+
+def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:
+    header = table.rows[header_at]
+    columns = [column_for(cell) for cell in header]
+    if twice := [c for c in columns if c and columns.count(c) > 1]:
+        raise Unreadable(_("Two columns both mean '%(column)s'.") % {"column": twice[0]})
+    if unread := [
+        cell for cell, column in zip(header, columns, strict=True) if cell and not column
+    ]:
+        reading.notes.append(
+            f"{label}: " + _("Not read: %(names)s.") % {"names": ", ".join(unread)}
+        )
+    has_questions = "question" in columns and "description" not in columns
+
+    rows = []
+    for number, row in table.rows.items():
+        if number <= header_at or row == header:
+            continue
+        source = _("%(sheet)s, row %(number)s") % {"sheet": label, "number": number}
+        with reading.at(source):
+            cells = _cells(row, columns, is_csv=table.is_csv)
+            if has_questions:
+                text, skill = cells.get("question", ""), cells.get("name", "")
+                reading.questions.append(IncomingQuestion(source, text, skill))
+            elif any(cells.values()):
+                rows.append(_skill_row(source, cells))
+    names = {row.name for row in rows}
+    for each in rows:
+        each.is_copy = bool(each.stamp and each.stamp.name in names - {each.name})
+    reading.skills += rows
+    reading.is_whole_catalogue |= bool(rows)
+
+
+def _cells(row: Row, columns: list[str | None], *, is_csv: bool) -> dict[str, str]:
+    if is_csv and any(row[len(columns) :]):
+        raise Unreadable(
+            _("The row has more cells than the header. Quote text that holds a comma.")
+        )
+    # A CSV row that stops short says nothing of the other columns; in a workbook they are empty.
+    padded = row if is_csv else row + [""] * len(columns)
+    cells = {column: cell for column, cell in zip(columns, padded, strict=False) if column}
+    for column, cell in cells.items():
+        if isinstance(cell, BadCell):
+            message = _("'%(column)s' holds an error or a formula with no value: %(cell)s")
+            raise Unreadable(message % {"column": column, "cell": cell[:50]})
+    return cells
+
+
+def _skill_row(source: str, cells: dict[str, str]) -> SheetRow:
+    version = cells.get("version", "")
+    stamp = Stamp.parse(version)
+    if stamp is None and "#" in version:
+        raise Unreadable(_("The version cell has been altered. Export the row again, or empty it."))
+    content = {column: cells[column] for column in CONTENT_COLUMNS if column in cells}
+    return SheetRow(source, cells.get("name", ""), {}, cells=content, stamp=stamp)
+
+
+def _headers(columns: Iterable[str], *, korean: bool) -> Row:
+    return [HEADERS[column][0] if korean else column for column in columns]
+
+
+def skill_rows(skills: Iterable[Skill], *, korean: bool) -> Iterator[Row]:
+    """What is published, or the draft of a skill that never was."""
+    yield _headers(["name", *CONTENT_COLUMNS, "version"], korean=korean)
+    for skill in skills:
+        content = (skill.published or skill).content()
+        stamp = Stamp.of(skill.name, skill.published.number if skill.published else 0, content)
+        yield [skill.name, *(cell_for(content, column) for column in CONTENT_COLUMNS), str(stamp)]
+
+
+def question_rows(questions: Iterable[SavedQuestion], *, korean: bool) -> Iterator[Row]:
+    yield ["스킬", "질문"] if korean else ["skill", "question"]
+    for question in questions:
+        yield [question.skill.name if question.skill else "", question.text]

@@ -1,0 +1,189 @@
+import io
+import zipfile
+
+import httpx2
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from access.keys import create_key
+from skills.models import Skill
+from tests.scripted_model import calls, says
+from tests.site import eventually
+from tests.skill_files import skill_md, write_zip
+
+
+@pytest.fixture
+def name(chat_id):
+    return f"gym-{chat_id[:8]}"
+
+
+@pytest.fixture
+def gym(bare, name):
+    skill = {
+        "name": name,
+        "description": "사내 헬스장 운영 시간 안내",
+        "replies": ["밤 10시까지입니다."],
+    }
+    assert bare.http.post("/api/skills/", json=skill | {"publish": True}).status_code == 201
+    return f"/api/skills/{name}/"
+
+
+@pytest.fixture
+def as_chat(bare):
+    return {"Authorization": f"Bearer {create_key(client_name='chat only', scopes=['chat'])}"}
+
+
+def test_an_edit_published_on_one_process_changes_what_another_answers(web, bare, gym):
+    def answer():
+        return bare.ask("사내 헬스장 운영 시간이 어떻게 돼요").text
+
+    eventually(lambda: answer() == "밤 10시까지입니다.", seconds=5)
+
+    web.http.patch(gym, json={"replies": ["자정까지입니다."]})
+    assert answer() == "밤 10시까지입니다."
+    web.http.post(f"{gym}publish/")
+    assert answer() == "자정까지입니다."
+    web.http.post(f"{gym}versions/1/restore/")
+    assert answer() == "밤 10시까지입니다."
+    web.http.post(f"{gym}retire/")
+    assert answer() != "밤 10시까지입니다."
+
+    versions = web.http.get(f"{gym}versions/").json()
+    assert [(v["number"], v["author"]) for v in versions] == [
+        (n, "default (API)") for n in (3, 2, 1)
+    ]
+
+
+def test_a_chat_key_reads_what_is_published_and_can_change_nothing(bare, gym, name, as_chat):
+    bare.http.patch(gym, json={"body": "secret draft"})
+    bare.http.post("/api/skills/", json={"name": f"{name}-2", "description": "secret draft"})
+
+    assert "secret" not in bare.http.get(gym, headers=as_chat).text
+    assert bare.http.get("/api/skills/?contains=secret", headers=as_chat).json()["results"] == []
+    assert (
+        len(bare.http.get(f"/api/skills/?contains={name}", headers=as_chat).json()["results"]) == 1
+    )
+    assert bare.http.get("/api/skills/search/?q=gym", headers=as_chat).status_code == 200
+    attempts = [
+        ("POST", "/api/skills/"),
+        ("PATCH", gym),
+        ("PUT", gym),
+        ("GET", "/api/skills/export/"),
+    ]
+    attempts += [("POST", gym + verb) for verb in ("publish/", "retire/", "versions/1/restore/")]
+    attempts += [("POST", "/api/skills/import/"), ("GET", f"{gym}versions/")]
+    for method, path in attempts:
+        assert bare.http.request(method, path, headers=as_chat, json={}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "path", ["/api/skills/", "/api/skills/search/?q=a", "/api/docs/", "/api/schema/"]
+)
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
+def test_without_a_key_it_is_401(bare, path, headers):
+    assert httpx2.get(bare.url + path, headers=headers, trust_env=False).status_code == 401
+
+
+def test_the_list_filters_and_pages(bare):
+    names, url = [], "/api/skills/?domain=card&state=published&page_size=4"
+    while url:
+        page = bare.http.get(url).json()
+        names, url = names + [skill["name"] for skill in page["results"]], page["next"]
+
+    assert names == [s.name for s in Skill.objects.live() if s.metadata.get("domain") == "card"]
+    assert len(names) > 4
+    with_tool = bare.http.get("/api/skills/?required_tool=jelly_level_inquiry").json()["results"]
+    assert [skill["name"] for skill in with_tool] == ["jelly_conversion_rate_inquiry"]
+
+
+def test_a_stale_revision_or_a_taken_name_is_a_conflict(bare, gym):
+    revision = bare.http.get(gym).json()["revision"]
+    assert bare.http.patch(gym, json={"body": "a", "revision": revision}).status_code == 200
+
+    assert bare.http.patch(gym, json={"body": "b", "revision": revision}).status_code == 409
+    assert bare.http.patch(gym, json={"name": "tarot_inquiry"}).status_code == 409
+    assert bare.http.get(gym).json()["body"] == "a"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{"name": "Bad Name"}',
+        b'{"body": "a\\u0000"}',
+        b'{"body": "\\ud800"}',
+        b'{"examples": "one"}',
+        b'{"metadata": {"a\\u0000": "b"}}',
+        b'{"description": "", "publish": true}',
+        b"[" * 100_000,
+        b"[]",
+    ],
+    ids=lambda content: str(content[:24]),
+)
+def test_a_bad_write_is_a_400_that_changes_nothing(bare, gym, content):
+    before = bare.http.get(gym).json()
+
+    response = bare.http.patch(gym, content=content, headers={"Content-Type": "application/json"})
+
+    assert response.status_code == 400
+    assert bare.http.get(gym).json() == before
+
+
+def test_a_skill_called_search_can_be_reached(bare):
+    bare.http.post("/api/skills/", json={"name": "search"})
+
+    assert bare.http.get("/api/skills/@search/").json()["name"] == "search"
+
+
+def test_an_upload_past_the_limit_is_refused(web):
+    response = web.http.post("/api/skills/import/", files={"file": ("a.zip", b"x" * 2_000_000)})
+
+    assert (response.status_code, "MAX_REQUEST_BYTES" in response.text) == (413, True)
+
+
+def test_a_model_can_page_an_imported_skill_and_read_its_files(web, model, name, tmp_path):
+    body = "a" * 12_000 + "the second page"
+    files = {
+        "SKILL.md": skill_md(name, body=body),
+        "guide.md": "읽어 주세요".encode("cp949"),
+        "f.ttf": b"\0\1",
+    }
+    upload = {"file": ("a.zip", write_zip(tmp_path / "a.zip", files).read_bytes())}
+    assert (
+        web.http.post("/api/skills/import/", files=upload, data={"dry_run": "1"}).json()["added"]
+        == 1
+    )
+    assert web.http.post("/api/skills/import/", files=upload).json()["added"] == 1
+    asks = [{"page": 2}, {"file": "guide.md"}, {"file": "f.ttf"}, {"file": "../x"}]
+    model.script(*(calls("load_skill", name=name, **ask) for ask in asks), says("ok"))
+
+    web.ask("hello")
+
+    page, guide, font, outside = model.tool_results()
+    assert "the second page\n[Page 2 of 2" in page["data"]
+    assert "scripts cannot be run" in page["data"]
+    assert (guide["data"], font["code"], outside["code"]) == ("읽어 주세요", "T415", "T404")
+    exported = zipfile.ZipFile(io.BytesIO(web.http.get("/api/skills/export/").content))
+    assert exported.read(f"{name}/f.ttf") == b"\0\1"
+
+
+def test_the_openapi_description_is_valid_and_its_page_loads_nothing_remote(bare, command):
+    command("spectacular", "--validate", "--fail-on-warn")
+
+    assert "/api/skills/search/" in bare.http.get("/api/schema/").text
+    assert "https://" not in bare.http.get("/api/docs/").text
+
+
+def test_the_admin_imports_and_exports_through_the_same_readers(empty, staff):
+    def upload(text, **options):
+        form = {"file": SimpleUploadedFile("a.csv", text.encode("cp949")), **options}
+        return staff.post(reverse("admin:skills_skill_import"), form).text
+
+    assert "a.csv, row 3: There is no name." in upload("이름,설명\ngym,헬스장\n,x")
+    assert "1 added" in upload("이름,설명\ngym,헬스장", dry_run="on")
+    assert not Skill.objects.exists()
+    upload("이름,설명\ngym,헬스장\npool,수영장")
+
+    action = {"action": "export_zip", "_selected_action": Skill.objects.get(name="gym").pk}
+    response = staff.post(reverse("admin:skills_skill_changelist"), action)
+    assert zipfile.ZipFile(io.BytesIO(response.content)).namelist() == ["gym/SKILL.md"]
