@@ -25,8 +25,15 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
-bench: install
+bench: install .venv-peers/installed
 	$(BIN)/python -m bench.streaming
+	$(BIN)/python -m bench.routing
+
+# The peers' dependencies conflict with ours.
+.venv-peers/installed: bench/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --disable-pip-version-check -r bench/peers.txt
+	@touch $@
 
 # Needs uv. One lock serves every platform and Python version.
 lock:
