@@ -43,7 +43,7 @@ def test_nothing_is_found_for_nothing(search, query):
 
 
 def test_a_filter_applies_before_ranking_and_never_starves(search):
-    found = search("젤리 몇 개야", domain="securities", sector="finance", top_k=7)
+    found = search("젤리 몇 개야", domain="Securities", sector="finance", top_k=7)
 
     assert [result["domain"] for result in found["results"]] == ["securities"] * 7
     with_tool = search("젤리 몇 개야", required_tool="card_billing_inquiry")["results"]

@@ -95,7 +95,9 @@ class SkillViewSet(
             "retired": Q(retired_at__isnull=False),
         }
         conditions = [states.get(wanted.get("state", ""), Q())]
-        conditions += [Q((f"{at}metadata__{key}", wanted[key])) for key in FACETS if wanted[key]]
+        conditions += [
+            Q((f"{at}metadata__{key}__iexact", wanted[key])) for key in FACETS if wanted[key]
+        ]
         if tool := wanted["required_tool"]:
             # SQLite has no JSON containment.
             conditions.append(Q((f"{at}required_tools__icontains", f'"{tool}"')))

@@ -6,6 +6,11 @@ from skills.embedding.encoders import Vectors
 FACETS = ("domain", "sector", "case_type")
 
 
+def same_word(one: str, other: str) -> bool:
+    """Facets are typed into spreadsheets, where `Card` is soon beside `card`."""
+    return one.casefold() == other.casefold()
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Entry:
     """A live skill, as the router holds it."""
@@ -22,7 +27,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Filters:
-    """Exact values that must all hold. They apply before ranking."""
+    """Values that must all hold. They apply before ranking."""
 
     domain: str = ""
     sector: str = ""
@@ -37,7 +42,10 @@ class Filters:
         return (
             self.allows_id(entry.skill_id)
             and (not self.required_tool or self.required_tool in entry.required_tools)
-            and all(getattr(self, key) in ("", entry.facets.get(key)) for key in FACETS)
+            and all(
+                not (wanted := getattr(self, key)) or same_word(wanted, entry.facets.get(key, ""))
+                for key in FACETS
+            )
         )
 
 

@@ -18,7 +18,7 @@ from skills.embedding.encoders import EmbeddingUnavailable
 from skills.models import Catalogue, Skill, SkillVersion
 from skills.routing import postgres
 from skills.routing.index import Index
-from skills.routing.results import FACETS, NO_FILTERS, Filters, Routing
+from skills.routing.results import FACETS, NO_FILTERS, Filters, Routing, same_word
 from skills.routing.searcher import Searcher
 from skills.routing.snapshot import Keeper
 
@@ -53,7 +53,7 @@ def _refuse_unknown_values(filters: Filters, index: Index) -> None:
     known = {key: {entry.facets.get(key, "") for entry in entries} for key in FACETS}
     known["required_tool"] = {name for entry in entries for name in entry.required_tools}
     for key, values in known.items():
-        if (value := getattr(filters, key)) and value not in values:
+        if (value := getattr(filters, key)) and not any(same_word(value, v) for v in values):
             message = _("No skill has the %(key)s '%(value)s'. There are: %(values)s.")
             listed = ", ".join(sorted(values - {""})[:100]) or "-"
             raise Refusal(message % {"key": key, "value": value[:100], "values": listed})
