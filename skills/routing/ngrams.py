@@ -23,6 +23,20 @@ Integers = NDArray[np.int64]
 _Hashes = NDArray[Any]
 
 _WORD = re.compile(r"[^\W_]+")
+# Common particles and endings. Two syllables must remain, since short words end in these too.
+_ENDING = re.compile(
+    r"(?<=[가-힣]{2})(?:해주세요|해줘|주세요|인가요|하나요|나요|에서|으로|이랑|한다|에요|예요"
+    r"|[은는을를이가에의로요좀줘])\b"
+)
+_QUANTITY = re.compile(r"\d[\d,.]*(?=[가-힣])")  # 30만원 and 5만원 ask the same thing
+# Letters typed for each other: ㅐㅒㅙㅞ become ㅔㅖㅚㅚ, and final ㅆㄶㅀㅄㄲ become ㅅㄴㄹㅂㄱ.
+_ALIKE = list(
+    zip(
+        "\u1162\u1164\u116b\u1170\u11bb\u11ad\u11b6\u11b9\u11a9",
+        "\u1166\u1168\u116c\u116c\u11ba\u11ab\u11af\u11b8\u11a8",
+        strict=True,
+    )
+)
 _SPACE = ord(" ")
 _FIRST_CJK = 0x2E80
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing, the same in every process
@@ -40,8 +54,19 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
+def _plain(text: str) -> str:
+    """Korean without the differences that seldom change what is asked."""
+    if text.isascii():
+        return text
+    text = _QUANTITY.sub("0", _ENDING.sub("", unicodedata.normalize("NFKC", text)))
+    text = unicodedata.normalize("NFD", text)
+    for letter, alike in _ALIKE:
+        text = text.replace(letter, alike)
+    return text
+
+
 def ngrams(texts: Sequence[str]) -> Grams:
-    padded = [f" {' '.join(words_of(text))} " for text in texts]
+    padded = [f" {' '.join(words_of(_plain(text)))} " for text in texts]
     keys = [
         rows << BITS | (hashes >> np.uint64(65 - BITS)).astype(np.int64) << 1 | kind
         for kind, grams in enumerate([_letter_grams(padded), _unit_grams(padded)])

@@ -68,8 +68,8 @@ def rerank(index: Index, query: Query, entries: Sequence[Entry], coverage: Float
 
     scores = ridge + mix.coverage * coverage + mix.description * lexical[-1, firsts]
     scores += mix.centroid * centroid
-    # The ridge score rises as a catalogue shrinks, so it counts for less here.
-    confidences = coverage + (ridge + centroid) / 2
+    # The fewer skills there are to share it, the more ridge score each gets by chance.
+    confidences = coverage + ridge / 2 if query.vector is None else scores - ridge.mean() / 2
 
     explained = list(zip(texts, closeness.astype(float).round(4).tolist(), strict=True))
     matches = [
