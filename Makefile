@@ -26,10 +26,12 @@ lint: install
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 bench: install .venv-peers/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.txt -r bench/requirements.txt
 	$(BIN)/python -m bench.streaming
 	$(BIN)/python -m bench.routing
+	$(BIN)/python -m bench.mcp
 
-# The peers' dependencies conflict with ours.
+# semantic-router's dependencies conflict with ours.
 .venv-peers/installed: bench/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --disable-pip-version-check -r bench/peers.txt

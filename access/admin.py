@@ -8,12 +8,22 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from access.admin_tools import LinesField
 from access.keys import issue_key
 from access.models import ApiKey, Client, Scope
 
 
+class ClientForm(forms.ModelForm[Client]):
+    mcp_tools = LinesField(
+        label=_("Tools over MCP"),
+        required=False,
+        help_text=_("A name a line. Leave it empty for every tool."),
+    )
+
+
 @admin.register(Client)
 class ClientAdmin(admin.ModelAdmin[Client]):
+    form = ClientForm
     list_display = ["name", "created_at"]
     search_fields = ["name"]
 

@@ -1,5 +1,11 @@
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+
+from access.errors import Refusal
+
+MAX_ID_LENGTH = 200
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:
@@ -8,5 +14,14 @@ class Caller:
     client_id: int
     client: str
     scopes: frozenset[str] = frozenset()
+    mcp_tools: frozenset[str] | None = None  # None for all of them
     user: str | None = None
     session: str | None = None
+
+
+def checked_id(given: str) -> str | None:
+    """A user's or a session's id as a client gives it: opaque, and None if blank."""
+    if len(given) > MAX_ID_LENGTH or "\0" in given:
+        message = _("An id takes at most %(limit)s characters, and no NUL.")
+        raise Refusal(message % {"limit": MAX_ID_LENGTH})
+    return given if given.strip() else None

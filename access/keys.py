@@ -48,13 +48,20 @@ def secret_in(authorization: str, *, allow_basic: bool = False) -> str:
     return ""
 
 
+def caller_for(client: Client, scopes: Iterable[str]) -> Caller:
+    return Caller(client.pk, client.name, frozenset(scopes), frozenset(client.mcp_tools) or None)
+
+
+def built_in_caller(client_name: str, scopes: Iterable[str] = Scope.values) -> Caller:
+    return caller_for(Client.objects.get_or_create(name=client_name)[0], scopes)
+
+
 def identify(digest: str) -> Caller | None:
     configured = settings.SKILLDESK_API_KEY
     if configured and hmac.compare_digest(digest, digest_of(configured)):
-        client, _created = Client.objects.get_or_create(name=DEFAULT_CLIENT)
-        return Caller(client.pk, client.name, frozenset(Scope.values))
+        return built_in_caller(DEFAULT_CLIENT)
     key = ApiKey.objects.usable().select_related("client").filter(digest=digest).first()
-    return Caller(key.client_id, key.client.name, frozenset(key.scopes)) if key else None
+    return caller_for(key.client, key.scopes) if key else None
 
 
 # Spares each turn a trip to the database; a change to a key shows within a second.

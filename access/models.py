@@ -3,7 +3,7 @@ from typing import Self
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-MAX_ID_LENGTH = 200
+from access.caller import MAX_ID_LENGTH
 
 
 class Scope(models.TextChoices):
@@ -19,6 +19,7 @@ class Client(models.Model):
     """A system that calls us. Users and sessions belong to it, so its keys rotate freely."""
 
     name = models.CharField(_("name"), max_length=100, unique=True)
+    mcp_tools = models.JSONField(_("tools over MCP"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
 
     class Meta:

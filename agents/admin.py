@@ -8,14 +8,14 @@ from django.utils.translation import gettext_lazy as _
 
 from access.encryption import encrypt
 from agents.models import BUILT_IN_AGENTS, Agent, ChatModel
-from skills.tools import registry as tools
+from skills.tools import all_tools
 
 
 class AgentForm(forms.ModelForm[Agent]):
     tools = forms.MultipleChoiceField(
         label=_("Tools on every turn"),
         required=False,
-        choices=lambda: [(name, name) for name in sorted(tools)],
+        choices=lambda: [(name, name) for name in sorted(all_tools())],
         widget=FilteredSelectMultiple(_("tools"), is_stacked=False),
         help_text=_("A skill brings its own tools; these are offered besides."),
     )

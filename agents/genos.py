@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from django.utils.translation import gettext as _
 
+from access.caller import checked_id
 from access.errors import Refusal
-from access.models import MAX_ID_LENGTH
 from agents import events
 
 KEEP_ALIVE = b": keep-alive\n\n"
@@ -51,11 +51,9 @@ class Asked:
 
 
 def _first_id(*given: Id) -> str | None:
-    value = next((str(value) for value in given if value is not None and str(value).strip()), None)
-    if value and (len(value) > MAX_ID_LENGTH or "\0" in value):
-        message = _("An id takes at most %(limit)s characters, and no NUL.")
-        raise Refusal(message % {"limit": MAX_ID_LENGTH})
-    return value
+    return next(
+        filter(None, (checked_id(str(value)) for value in given if value is not None)), None
+    )
 
 
 def parse_request(content: bytes) -> Asked:

@@ -1,55 +1,93 @@
 """The one loop: route, then model and tools in turn until there is an answer."""
 
 import asyncio
-import logging
+import json
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
-from agents.llm.client import complete
+from agents import approval
+from agents.llm.calls import ToolCall
 from agents.llm.endpoint import Endpoint
 from agents.llm.errors import ModelError
 from agents.llm.reply import Reply
-from agents.prompt import Briefing, Prompt, system_message
-from agents.templated import answer_without_model
+from agents.model_calls import ModelCalls
+from agents.prompt import Prompt, system_message
+from agents.templated import answer_without_model, outcome_text
 from agents.toolbox import SKILL_RULES, Toolbox
 from agents.turn import LiveTurn
-from history.models import StepKind
 from history.prompts import Message, Part
-
-logger = logging.getLogger(__name__)
-
-OVERFLOW_RETRIES = 3
+from mcpbridge.envelope import OUTCOME_UNKNOWN, Envelope
+from mcpbridge.models import Confirmation
 
 
 async def answer(turn: LiveTurn) -> None:
-    agent = turn.agent
-    endpoint = agent.endpoint()
-    toolbox = Toolbox(turn)
-    if agent.uses_skills:
+    toolbox = await Toolbox.of(turn)
+    if asked := await approval.answered_by(turn):
+        return await _carry_out(turn, toolbox, asked)
+    endpoint = turn.agent.endpoint()
+    if turn.agent.uses_skills:
         await toolbox.route()
     if endpoint is None:
         return await answer_without_model(turn, toolbox)
+    return await _converse(turn, toolbox, endpoint, [])
 
+
+async def _converse(
+    turn: LiveTurn, toolbox: Toolbox, endpoint: Endpoint, rounds: list[Message]
+) -> None:
+    agent = turn.agent
     system = system_message(agent.prompt, SKILL_RULES if agent.uses_skills else "")
-    prompt = Prompt(system, turn.window, turn.question)
-    model = _Model(turn, endpoint, prompt, toolbox)
+    prompt = Prompt(system, turn.window, turn.question, rounds)
+    model = ModelCalls(turn, endpoint, prompt, toolbox)
     for rounds_left in range(agent.max_rounds, -1, -1):
         reply = await model.ask(may_call=rounds_left > 0)
         if not (reply.calls and rounds_left):
             break
         turn.end_paragraph()
         results = await asyncio.gather(*map(toolbox.run, reply.calls, range(len(reply.calls))))
-        prompt.rounds.append(Message("assistant", [Part(reply.text)], reply.echo()))
-        prompt.rounds += [
-            Message("tool", [Part(msgspec.json.encode(result).decode())], {"tool_call_id": call.id})
-            for call, result in zip(reply.calls, results, strict=True)
-        ]
+        if toolbox.proposed:
+            proposal, call = toolbox.proposed
+            # Some providers refuse a tool result unless the call comes back with its reasoning.
+            echo = {**reply.echo(), "tool_calls": [call.as_sent()]}
+            return await approval.ask(turn, proposal, {"model": endpoint.label, "echo": echo})
+        prompt.rounds += _round(reply.text, reply.echo(), results)
     toolbox.settle_skill()
-    _refuse_unfinished(reply)
-    return None
+    return _refuse_unfinished(reply)
+
+
+def _round(text: str, echo: dict[str, Any], results: Sequence[Envelope]) -> list[Message]:
+    answers = (
+        Message("tool", [Part(msgspec.json.encode(result).decode())], {"tool_call_id": call["id"]})
+        for call, result in zip(echo["tool_calls"], results, strict=True)
+    )
+    return [Message("assistant", [Part(text)], echo), *answers]
+
+
+async def _carry_out(turn: LiveTurn, toolbox: Toolbox, asked: Confirmation) -> None:
+    """Run the stored call, with no routing, and have the model report it."""
+    await toolbox.resume(asked.skill)
+    call = ToolCall(asked.pk.hex[:9], asked.tool, [asked.arguments])
+    result = None if asked.used_at else await toolbox.run_approved(call, asked.pk)
+    if result is None:
+        if earlier := await approval.stored_outcome(asked):
+            again = _("This request has already been handled.")
+            return turn.say(f"{again} {await outcome_text(asked, earlier, toolbox)}")
+        return turn.say(_("That request is no longer open, so nothing was done. Please ask again."))
+
+    try:
+        endpoint = turn.agent.endpoint()
+        if endpoint and result["code"] not in OUTCOME_UNKNOWN:
+            saved = json.loads(asked.context)
+            same_model = saved.get("model") == endpoint.label
+            echo = saved["echo"] if same_model else {"tool_calls": [call.as_sent()]}
+            return await _converse(turn, toolbox, endpoint, _round("", echo, [result]))
+    except Refusal:
+        turn.end_paragraph()  # The action has run, and the customer must hear so whatever failed.
+    return turn.say(await outcome_text(asked, result, toolbox))
 
 
 def _refuse_unfinished(reply: Reply) -> None:
@@ -61,80 +99,3 @@ def _refuse_unfinished(reply: Reply) -> None:
         raise ModelError("refused")
     if not reply.text.strip():
         raise Refusal(_("The model gave an empty answer. Please try again."))
-
-
-class _Model:
-    """Makes one turn's model calls: each fitted to the context, and recorded."""
-
-    def __init__(
-        self, turn: LiveTurn, endpoint: Endpoint, prompt: Prompt, toolbox: Toolbox
-    ) -> None:
-        self._turn, self._endpoint, self._prompt, self._toolbox = turn, endpoint, prompt, toolbox
-        self._context = endpoint.context_length
-
-    async def ask(self, *, may_call: bool) -> Reply:
-        retries = OVERFLOW_RETRIES
-        while True:
-            cap = min(self._endpoint.max_tokens, self._context // 4)
-            briefing, tokens = self._fit(self._context - cap)
-            request: dict[str, Any] = {self._endpoint.cap_field: cap}
-            if briefing.tools and not may_call:
-                request["tool_choice"] = "none"
-            said = self._turn.text
-            try:
-                return await self._call(briefing, request)
-            except ModelError as error:
-                if error.kind != "overflow" or not retries or self._turn.text != said:
-                    raise
-                retries -= 1
-                # The provider counts more tokens than we did, or has less room than we were told.
-                named = error.context_length
-                if named and named < tokens + cap:
-                    self._context = named
-                else:
-                    self._context = self._context_for(tokens * 2 // 3)
-
-    def _context_for(self, prompt_tokens: int) -> int:
-        return prompt_tokens + min(self._endpoint.max_tokens, prompt_tokens // 3)
-
-    def _fit(self, budget: int) -> tuple[Briefing, int]:
-        """Leave out the least useful thing until the rest fits. The question is never cut."""
-        prompt, toolbox = self._prompt, self._toolbox
-        while (tokens := prompt.tokens(briefing := toolbox.briefing())) > budget:
-            if not (
-                prompt.forget_oldest(keep=1)
-                or toolbox.drop_weakest_skill()
-                or prompt.halve_longest_result()
-                or prompt.forget_oldest(keep=0)
-            ):
-                raise ModelError("overflow")
-        return briefing, tokens
-
-    async def _call(self, briefing: Briefing, options: dict[str, Any]) -> Reply:
-        turn, messages = self._turn, self._prompt.messages(briefing)
-        with turn.step(StepKind.MODEL, self._endpoint.label) as step:
-            step.data = {
-                "prompt": turn.prompts.record(messages, briefing.tools),
-                "options": options,
-            }
-            if versions := self._toolbox.versions_shown():
-                step.data["skill_versions"] = versions
-            request = {
-                "messages": [message.as_sent() for message in messages],
-                **({"tools": briefing.tools} if briefing.tools else {}),
-                **options,
-            }
-            try:
-                reply = await complete(self._endpoint, request, turn)
-            except ModelError as error:
-                step.data["error"] = {"kind": error.kind, "detail": error.detail}
-                logger.warning("Turn %s: the model call failed (%s).", turn.id, error.kind)
-                raise
-            usage = reply.usage
-            step.input_tokens, step.output_tokens = usage.prompt_tokens, usage.completion_tokens
-            step.data["finish_reason"] = reply.finish_reason
-            if usage.prompt_tokens_details:
-                step.data["cached_tokens"] = usage.prompt_tokens_details.cached_tokens
-            if reasoning := reply.reasoning:
-                step.data["reasoning"] = reasoning
-            return reply

@@ -1,8 +1,9 @@
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from access.encryption import UnreadableSecret, decrypt
+from access.validators import validate_service_url
 from agents.llm.endpoint import Endpoint, default_endpoint
 from agents.llm.errors import ModelError
 from skills.models import Skill
@@ -16,8 +17,7 @@ class ChatModel(models.Model):
     base_url = models.CharField(
         _("base URL"),
         max_length=500,
-        # URLField would refuse a host with no dot, such as a container's name.
-        validators=[RegexValidator(r"^https?://[^\s/@?#]+(/[^\s?#]*)?\Z", _("Enter a valid URL."))],
+        validators=[validate_service_url],
         help_text=_("The part before /chat/completions. It usually ends in /v1."),
     )
     model = models.CharField(_("model id"), max_length=200, blank=True)

@@ -20,6 +20,7 @@ from agents.models import Agent
 from agents.turn import LiveTurn
 from history.models import Status
 from history.turns import Question, open_turns, store_outcomes
+from mcpbridge import gate
 from skills.models import Skill
 
 logger = logging.getLogger(__name__)
@@ -96,7 +97,7 @@ def stop_turn(turn_id: int, status: Status = Status.STOPPED) -> None:
 async def finish_turns(*, grace: float) -> None:
     """Give running turns `grace` seconds, then stop and store the rest."""
     deadline = time.monotonic() + grace
-    while _running or _opening:
+    while _running or _opening or (gate.running_actions and time.monotonic() < deadline):
         if time.monotonic() >= deadline:
             for turn_id in _running:
                 stop_turn(turn_id, Status.INTERRUPTED)

@@ -5,11 +5,11 @@ from math import ceil
 from typing import Any
 
 from access.db import in_database
-from mcpbridge.gate import Envelope, failure, success
+from mcpbridge.envelope import Envelope, failure, success
 from skills.checks import MAX_DESCRIPTION
 from skills.formats.text import decode
 from skills.models import Blob, Skill, SkillVersion
-from skills.replies import instructions
+from skills.replies import for_a_model
 from skills.routing.results import Filters, Match
 
 PAGE_CHARS = 12_000
@@ -47,7 +47,7 @@ def _page(text: str, number: int) -> str:
 
 
 def _skill_text(skill: SkillVersion, page: int = 1) -> str:
-    lines = [_one_line(skill.description), _page(instructions(skill), page)]
+    lines = [_one_line(skill.description), _page(for_a_model(skill), page)]
     if skill.required_tools:
         lines.append(f"Tools: {', '.join(skill.required_tools)}")
     if skill.files:
@@ -72,7 +72,7 @@ def skills_block(
 async def load(arguments: dict[str, Any], filters: Filters) -> tuple[SkillVersion | None, Envelope]:
     name, path = str(arguments.get("name")), str(arguments.get("file") or "")
     page = str(arguments.get("page") or 1)
-    if not page.isdecimal() or len(page) > 6 or int(page) < 1 or "\0" in name:
+    if not page.isdecimal() or len(page) > 6 or int(page) < 1:
         return None, failure("T400", "Give a skill's name, and a page number from 1.")
     return await in_database(_load, name, path, int(page), filters)
 
@@ -80,10 +80,9 @@ async def load(arguments: dict[str, Any], filters: Filters) -> tuple[SkillVersio
 def _load(
     name: str, path: str, page: int, filters: Filters
 ) -> tuple[SkillVersion | None, Envelope]:
-    skill = Skill.objects.live().select_related("published").filter(name=name).first()
-    if not (skill and skill.published and filters.allows_id(skill.pk)):
+    version = Skill.objects.published_version(name)
+    if not (version and filters.allows_id(version.skill_id)):
         return None, failure("T404", f"There is no skill named {name}. Try search_skills.")
-    version = skill.published
     if not path:
         return version, success(_skill_text(version, page))
     if path not in version.files:

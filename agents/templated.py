@@ -1,18 +1,22 @@
-"""Answers with no model: a skill's reply template, filled with what its tools really return."""
+"""Answers that no model writes: a skill's reply template, filled with what its tools returned."""
 
-import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
+from agents import approval
 from agents.llm.calls import ToolCall
 from agents.toolbox import Toolbox
 from agents.turn import LiveTurn
-from mcpbridge.gate import OK
+from mcpbridge.envelope import OK, OUTCOME_UNKNOWN, Envelope
+from mcpbridge.models import Confirmation
+from skills.hooks.sandbox import HookFailed
+from skills.hooks.standard import outcome_of
 from skills.models import SkillVersion
-from skills.replies import reply_for
-from skills.tools import registry
+from skills.replies import labelled, reply_for, templates
 
 
 async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
@@ -30,28 +34,44 @@ async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
     turn.follow_skill(skill.name)
     message = _("This is a job for the skill %(name)s, which needs a language model.")
     needs_model = f"{message % {'name': skill.name}} {how_to_add}"
-    # A template cannot take in "and last month?", and would only repeat the last answer.
-    reply = None if toolbox.leans_on_last_turn else await _from_template(skill, toolbox)
-    return turn.say(reply or needs_model)
+    # A template cannot take in "and last month?". Nor is an optional argument left out: that
+    # would answer another question.
+    tools = [toolbox.tools.get(name) for name in skill.required_tools]
+    if toolbox.leans_on_last_turn or any(not t or t.parameters["properties"] for t in tools):
+        return turn.say(needs_model)
+
+    results: dict[str, Envelope] = {}
+    for name in skill.required_tools:
+        result = results[name] = await toolbox.run(ToolCall(name, name))
+        if toolbox.proposed:
+            return await approval.ask(turn, toolbox.proposed[0], {})
+        if result["code"] != OK:
+            raise Refusal(await _filled(skill, toolbox, results) or result["message"])
+    return turn.say(await _filled(skill, toolbox, results) or needs_model)
 
 
-def _runs_unaided(name: str) -> bool:
-    # Even an optional argument counts: leaving out "last month" would answer another question.
-    tool = registry.get(name)
-    return tool is not None and tool.read_only and not tool.parameters["properties"]
-
-
-async def _from_template(skill: SkillVersion, toolbox: Toolbox) -> str | None:
-    names = skill.required_tools
-    if not all(map(_runs_unaided, names)):
-        return None
-    results = await asyncio.gather(*(toolbox.run(ToolCall(name, name)) for name in names))
-    if failed := next((result for result in results if result["code"] != OK), None):
-        raise Refusal(reply_for(skill, "failure", failed) or failed["message"])
-
+async def _filled(
+    skill: SkillVersion, toolbox: Toolbox, results: Mapping[str, Envelope]
+) -> str | None:
     values: dict[str, Any] = {}
-    for result in results:
-        values |= result["data"] if isinstance(result["data"], dict) else {}
-    values |= {name: result["data"] for name, result in zip(names, results, strict=True)}
-    outcome = next((r["message"] for r in results if r["message"] != "success"), "success")
-    return reply_for(skill, outcome, values)
+    for result in results.values():
+        data = result["data"] if result["code"] == OK else result
+        values |= data if isinstance(data, dict) else {}
+    values |= {name: result["data"] for name, result in results.items()}
+    pairs, hooks = templates(skill), toolbox.hooks(skill)
+    if hooks.has_script:
+        with suppress(HookFailed):
+            chosen = (await hooks.finalize(dict(results))).get("phrase_templates")
+            pairs = labelled([str(line) for line in chosen]) if isinstance(chosen, list) else pairs
+    return reply_for(pairs, outcome_of(list(results.values())), values)
+
+
+async def outcome_text(asked: Confirmation, result: Envelope, toolbox: Toolbox) -> str:
+    """What the customer is told of an action when there is no model's report."""
+    if result["code"] in OUTCOME_UNKNOWN:
+        return _("We cannot tell whether this went through. Please check before you try again.")
+    if toolbox.claimed and (text := await _filled(toolbox.claimed, toolbox, {asked.tool: result})):
+        return text
+    if result["code"] == OK:
+        return _("This has been done: %(action)s") % {"action": asked.text}
+    return _("This was not done: %(reason)s") % {"reason": result["message"]}

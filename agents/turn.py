@@ -1,6 +1,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+
+from django.utils import timezone
 
 from access.caller import Caller
 from agents.events import Reasoning, SkillChosen, Text, TextRetracted
@@ -22,11 +25,13 @@ class LiveTurn:
         self, stored: OpenTurn, *, agent: Agent, caller: Caller, question: str, started: float
     ) -> None:
         self.id = stored.id
+        self.session_id = stored.session_id
         self.window = stored.window
         self.agent = agent
         self.caller = caller
         self.question = question
         self.started = started
+        self.arrived_at = timezone.now() - timedelta(seconds=time.monotonic() - started)
         self.feed = Feed()
         self.steps: list[StepRecord] = []
         self.prompts = PartStore(stored.session_id)

@@ -65,6 +65,14 @@ EMBEDDING_BASE_URL: str = setting("EMBEDDING_BASE_URL", "")
 EMBEDDING_API_KEY: str = setting("EMBEDDING_API_KEY", "")
 HNSW_MIN_TEXTS: int = setting("HNSW_MIN_TEXTS", 5000)
 
+# MCP
+
+MCP_TRANSPORT: str = setting("MCP_TRANSPORT", "http")
+MCP_SERVER_ID: str = setting("MCP_SERVER_ID", "")
+GENOS_URL: str = setting("GENOS_URL", "")
+GENOS_ID: str = setting("GENOS_ID", "")
+GENOS_PW: str = setting("GENOS_PW", "")
+
 # Limits
 
 MB = 1024 * 1024
@@ -77,12 +85,16 @@ MAX_ARCHIVE_FILES: int = setting("MAX_ARCHIVE_FILES", 20_000)
 MAX_RUNNING_TURNS: int = setting("MAX_RUNNING_TURNS", 1000)
 MAX_REQUESTS_PER_MINUTE: int = setting("MAX_REQUESTS_PER_MINUTE", 60_000)
 TOOL_TIMEOUT_SECONDS: float = setting("TOOL_TIMEOUT_SECONDS", 30.0)
+HOOK_TIMEOUT_SECONDS: float = setting("HOOK_TIMEOUT_SECONDS", 0.2)
+HOOK_MEMORY_BYTES: int = setting("HOOK_MEMORY_BYTES", 32 * MB)
+CONFIRMATION_SECONDS: float = setting("CONFIRMATION_SECONDS", 600.0)
 MODEL_SILENCE_SECONDS: float = setting("MODEL_SILENCE_SECONDS", 60.0)
 MODEL_TIMEOUT_SECONDS: float = setting("MODEL_TIMEOUT_SECONDS", 600.0)
 KEEP_ALIVE_SECONDS: float = setting("KEEP_ALIVE_SECONDS", 10.0)
 CHECKPOINT_SECONDS: float = setting("CHECKPOINT_SECONDS", 5.0)
 SHUTDOWN_GRACE_SECONDS: float = setting("SHUTDOWN_GRACE_SECONDS", 20.0)
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # An MCP server's page has three for each of its tools.
 
 # Embedded or production
 
@@ -133,6 +145,8 @@ CELERY_BEAT_SCHEDULE = {
     for task, seconds in {
         "skills.tasks.reindex": 15,
         "skills.tasks.adopt_embedding_model": 15,
+        "mcpbridge.tasks.refresh_servers": 60,
+        "mcpbridge.tasks.forget_unused_confirmations": 3600,
         "history.tasks.close_abandoned_turns": 2 * CHECKPOINT_SECONDS,
     }.items()
 }

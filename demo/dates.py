@@ -9,6 +9,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from skills.hooks.standard import normalise_month
+
 TODAY = date(2026, 7, 8)
 WEEKDAYS = "월화수목금토일"
 
@@ -59,11 +61,8 @@ def parse_month(text: str) -> Span:
     if match := re.fullmatch(r"(\d\d?)(?:월달?)?", text):
         month = int(match[1])
         return _whole_months(_date(TODAY.year - (month > TODAY.month), month, 1))
-    # Four digits are YYMM, which leaves a bare year such as 2026 with no valid month.
-    if match := re.fullmatch(r"(\d{4}|\d\d)[-./년](\d\d?)(?:월달?)?", text) or re.fullmatch(
-        r"(\d{4}|\d\d)(\d\d)", text
-    ):
-        return _whole_months(_date(_year(match[1]), int(match[2]), 1))
+    if match := re.fullmatch(r"(\d{4})-(\d\d)", normalise_month(text)):
+        return _whole_months(_date(int(match[1]), int(match[2]), 1))
     raise ValueError("월은 2026-06, 6월, 지난달처럼 적어 주세요.")
 
 

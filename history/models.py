@@ -2,7 +2,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from access.models import MAX_ID_LENGTH, Client, EndUser
+from access.caller import MAX_ID_LENGTH
+from access.models import Client, EndUser
 
 
 class Session(models.Model):

@@ -5,7 +5,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils import timezone
+from django.utils.formats import localize
+from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
@@ -15,6 +17,7 @@ from skills.admin_transfer import TransferAdmin
 from skills.changes import changing_catalogue
 from skills.formats import skillmd
 from skills.forms import SkillForm
+from skills.hooks import script
 from skills.models import Catalogue, SavedQuestion, Skill, SkillVersion
 from skills.routing import router
 
@@ -46,10 +49,11 @@ class SkillAdmin(RefusalsAsMessages, TransferAdmin):
         "replies",
         "metadata",
         "bundled_files",
+        "hook_state",
         "version_links",
         "seen_revision",
     ]
-    readonly_fields = ["state", "bundled_files", "version_links"]
+    readonly_fields = ["state", "bundled_files", "hook_state", "version_links"]
     list_display = ["name", "summary", "state", "origin"]
     list_filter = [("retired_at", admin.EmptyFieldListFilter), "origin"]
     list_select_related = ["published"]
@@ -79,6 +83,13 @@ class SkillAdmin(RefusalsAsMessages, TransferAdmin):
     @admin.display(description=_("bundled files"))
     def bundled_files(self, skill: Skill) -> str:
         return ", ".join(sorted(skill.files)) or "-"
+
+    @admin.display(description=_("hooks"))
+    def hook_state(self, skill: Skill) -> str:
+        failures = skill.published.hook_failures.order_by("-at") if skill.published else []
+        lines = ((localize(timezone.localtime(each.at)), each) for each in failures)
+        usual = _("Its own script") if script.PATH in skill.files else _("Standard")
+        return format_html_join("", '<p class="errornote">{}, {}</p>', lines) or str(usual)
 
     @admin.display(description=_("skill versions"))
     def version_links(self, skill: Skill) -> str:

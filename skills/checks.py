@@ -1,12 +1,11 @@
 """What makes a skill's content unfit to store, and what merely deserves a word."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-
-from skills.tools import registry
 
 MAX_DESCRIPTION = 1024  # of the Agent Skills standard
 MAX_EXAMPLES = 500
@@ -55,12 +54,12 @@ def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str
     return problems
 
 
-def warnings_about(content: dict[str, Any]) -> list[str]:
+def warnings_about(content: dict[str, Any], tools: Container[str]) -> list[str]:
     warnings = []
     if len(content["description"]) > MAX_DESCRIPTION:
         message = _("The description is over %(limit)s characters; exports will shorten it.")
         warnings.append(message % {"limit": MAX_DESCRIPTION})
-    if unknown := [name for name in content["required_tools"] if name not in registry]:
+    if unknown := [name for name in content["required_tools"] if name not in tools]:
         message = _("These tools are not installed, so the skill runs without them: %(names)s.")
         warnings.append(message % {"names": ", ".join(unknown)})
     return warnings

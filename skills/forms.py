@@ -8,7 +8,7 @@ from skills.checks import problems_with
 from skills.formats.incoming import tidy_lines
 from skills.formats.text import plain
 from skills.models import Skill
-from skills.tools import registry as tools
+from skills.tools import all_tools
 
 
 class SkillForm(forms.ModelForm[Skill]):
@@ -29,7 +29,7 @@ class SkillForm(forms.ModelForm[Skill]):
 
     def clean_required_tools(self) -> list[str]:
         names: list[str] = self.cleaned_data["required_tools"]
-        known = {*tools, *self.instance.required_tools}
+        known = {*all_tools(), *self.instance.required_tools}
         if unknown := [name for name in names if name not in known]:
             message = _("There is no tool named %(name)s.")
             raise forms.ValidationError(message, params={"name": ", ".join(unknown)})

@@ -21,6 +21,7 @@ from skills.models import (
     Skill,
     SkillVersion,
 )
+from skills.tools import all_tools
 
 
 @dataclass
@@ -82,6 +83,10 @@ def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = Fals
                     message = _("The name %(name)s is also used by %(source)s.")
                     raise Unreadable(message % {"name": skill.name, "source": first})
             plan.changes.append(_plan_change(incoming, skill, draft=draft, overwrite=overwrite))
+    tools = all_tools()
+    for change in plan.changes:
+        if change.action != "unchanged":
+            change.incoming.warnings += warnings_about(change.skill.content(), tools)
     if reading.is_whole_catalogue:
         others = Skill.objects.filter(retired_at=None).values_list("pk", "name")
         plan.missing = [name for pk, name in others if pk not in sources]
@@ -109,7 +114,6 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     if skill.pk and skill.has_unpublished_edit and not (loses_nothing or overwrite):
         message = _("%(name)s has an unpublished edit. Publish it first, or ask to overwrite it.")
         raise Unreadable(message % {"name": skill.name})
-    incoming.warnings += warnings_about(content)
     if skill.retired_at:
         incoming.warnings.append(_("It is retired, and stays so until it is brought back."))
     skill.set_content(content)

@@ -1,3 +1,4 @@
+import re
 from typing import Any, Self
 
 from django.core.validators import RegexValidator
@@ -53,6 +54,10 @@ class SkillQuerySet(models.QuerySet["Skill"]):
     def live(self) -> Self:
         """The skills that agents may use."""
         return self.filter(published__isnull=False, retired_at=None)
+
+    def published_version(self, name: str) -> "SkillVersion | None":
+        named = self.live().filter(name=name) if re.match(NAME_PATTERN, name) else self.none()
+        return SkillVersion.objects.filter(pk__in=named.values("published")).first()
 
     def awaiting_index(self) -> Self:
         return self.live().exclude(indexed=models.F("published"))
@@ -122,6 +127,21 @@ class Blob(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+
+class HookFailure(models.Model):
+    """The last way in which a stage of a version's own hook script failed."""
+
+    version = models.ForeignKey(SkillVersion, models.CASCADE, "hook_failures", db_index=False)
+    stage = models.CharField(max_length=20)
+    reason = models.TextField()
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "stage"], name="last_failure")]
+
+    def __str__(self) -> str:
+        return f"{self.stage}: {self.reason}"
 
 
 class Example(models.Model):

@@ -9,6 +9,7 @@ from skills.models import SkillContent
 HEADING = "## 유저향 최종 안내 문구"
 
 _LABELLED = re.compile(r"([^\s:{}\"][^:{}\"]{0,39}): +(.+)")
+_HOOK_SECTION = re.compile(r"^## Hook \(scripts/hook\.py\)\n.*?(?:^```$|\Z)", re.M | re.S)
 _BULLET = re.compile(r"^[-*] +(.+)$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{([^\s{}:]+)(:,)?\}")
 _SYNONYMS = {
@@ -24,6 +25,11 @@ OUTCOMES = ("success", "failure", "empty", "not_found", "region_not_set")
 def instructions(skill: SkillContent) -> str:
     """The body as a model or another runtime reads it, with the templates as its last section."""
     return _joined(skill.body, skill.replies)
+
+
+def for_a_model(skill: SkillContent) -> str:
+    """Without the copy of the hook's source that some files carry."""
+    return _HOOK_SECTION.sub("", instructions(skill)).strip()
 
 
 def _joined(body: str, replies: Sequence[str]) -> str:
@@ -42,8 +48,12 @@ def split_instructions(text: str) -> tuple[str, list[str]]:
 def templates(skill: SkillContent) -> list[tuple[str, str]]:
     """Each template's label and text. With none in their field, the body's section is read."""
     section = skill.body.replace("\xa0", " ").partition(HEADING)[2].split("\n#")[0]
+    return labelled(skill.replies or _BULLET.findall(section))
+
+
+def labelled(lines: Sequence[str]) -> list[tuple[str, str]]:
     pairs = []
-    for line in map(str.strip, skill.replies or _BULLET.findall(section)):
+    for line in map(str.strip, lines):
         match = _LABELLED.fullmatch(line)
         label, text = match.groups() if match else ("success", line)
         quoted = len(text) > 1 and text[0] == text[-1] == '"'
@@ -52,13 +62,12 @@ def templates(skill: SkillContent) -> list[tuple[str, str]]:
     return pairs
 
 
-def reply_for(skill: SkillContent, outcome: str, values: Mapping[str, Any]) -> str | None:
+def reply_for(pairs: list[tuple[str, str]], outcome: str, values: Mapping[str, Any]) -> str | None:
     """The first template for this outcome that `values` can fill completely."""
-    labelled = templates(skill)
-    texts = [text for label, text in labelled if label == outcome]
+    texts = [text for label, text in pairs if label == outcome]
     if outcome == "success" and not texts:
         # Under a label of the curator's own, only the first can be taken for the usual reply.
-        texts = [text for label, text in labelled[:1] if label not in OUTCOMES]
+        texts = [text for label, text in pairs[:1] if label not in OUTCOMES]
     for text in texts:
         try:
             filled = _PLACEHOLDER.sub(lambda match: _value(values, *match.groups()), text)

@@ -7,9 +7,10 @@ from django.apps import apps
 from skills.formats.readers import read_path
 from skills.importing import apply_import, plan_import
 from skills.models import Skill, SkillVersion
+from skills.tasks import index_now
 
 
-def import_shipped_skills() -> int:
+def load_shipped_skills() -> int:
     """Add those that this installation has never had. From then on they are the curators'."""
     known = set(SkillVersion.objects.values_list("name", flat=True))
     known |= set(Skill.objects.values_list("name", flat=True))
@@ -23,4 +24,6 @@ def import_shipped_skills() -> int:
         if reading.skills or reading.errors:
             apply_import(plan_import(reading), author=app.label, origin=str(app.verbose_name))
             added += len(reading.skills)
+    if added:
+        index_now(download=False)
     return added

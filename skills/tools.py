@@ -1,23 +1,41 @@
 """Tools are plain typed functions in an app's `tools` module. See docs/tools.md."""
 
 import inspect
+import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, get_type_hints
 
+import msgspec
+from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from access.caller import Caller
+from access.db import in_thread
 
-__all__ = ["Caller", "Notice", "Tool", "ToolError", "registry", "tool"]
+__all__ = ["Caller", "Notice", "Tool", "ToolError", "registry", "reshapes", "tool"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-RESERVED_NAMES = ("load_skill", "search_skills")
+RESERVED_NAMES = (
+    "search_skills",
+    "load_skill",
+    "list_skills",
+    "run_skill_hook",
+    "invoke_tool",
+    "describe_tools",
+)
+
+# Apart from the database's threads, so that a slow tool cannot hold up other turns.
+_threads = ThreadPoolExecutor(32, thread_name_prefix="tool")
 
 
 class ToolError(Exception):
@@ -51,19 +69,59 @@ class _CompactSchema(GenerateJsonSchema):
         return {key: value for key, value in result.items() if value is not None}
 
 
-@dataclass(frozen=True)
-class Tool:
-    function: Callable[..., Any]
+class BadArguments(ToolError):
+    def __init__(self, message: str) -> None:
+        super().__init__("T400", message)
+
+
+class Tool(ABC):
+    """What the gate needs of a tool, whether it is ours or another server's."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]  # the JSON Schema of the arguments
     read_only: bool
-    confirm: Callable[..., str] | None
+    origin: str  # the app or server that it comes from, for staff
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
+    @abstractmethod
+    def normalise(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments in their one right form, as JSON. Raises BadArguments."""
 
-    @cached_property
-    def description(self) -> str:
-        return inspect.getdoc(self.function) or ""
+    @abstractmethod
+    async def run(self, arguments: dict[str, Any], caller: Caller) -> Any: ...
+
+    async def describe(self, arguments: dict[str, Any], caller: Caller) -> str:
+        """What will happen, for the customer to confirm. A model's words are only ever quoted."""
+        lines = [
+            f"- {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items()
+        ]
+        return "\n".join([_("%(tool)s will run.") % {"tool": self.name}, *lines])
+
+    def without_blanks(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """GenOS and many models send "" for what they leave out, and objects as JSON text."""
+        given = {name: value for name, value in arguments.items() if value not in ("", None)}
+        for name, value in given.items():
+            schema = self.parameters.get("properties", {}).get(name)
+            kind = schema.get("type") if isinstance(schema, dict) else None
+            if isinstance(value, str) and kind in ("object", "array", "integer", "number"):
+                with suppress(ValueError, RecursionError):
+                    given[name] = msgspec.json.decode(value)
+        return given
+
+
+class FunctionTool(Tool):
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        read_only: bool,
+        confirm: Callable[..., str] | None = None,
+    ) -> None:
+        self.function, self.confirm = function, confirm
+        self.name, self.read_only = function.__name__, read_only
+        self.description = inspect.getdoc(function) or ""
+        app = apps.get_containing_app_config(function.__module__)
+        self.origin = str(app.verbose_name) if app else ""
 
     @cached_property
     def _hints(self) -> dict[str, Any]:
@@ -84,23 +142,50 @@ class Tool:
         return create_model(self.name, __config__=config, **fields)
 
     @cached_property
-    def parameters(self) -> dict[str, Any]:
-        """The JSON Schema of the arguments that a caller gives."""
+    def parameters(self) -> dict[str, Any]:  # type: ignore[override]
         schema = self._arguments.model_json_schema(schema_generator=_CompactSchema)
         del schema["title"]
         return schema
 
+    def _checked(self, arguments: dict[str, Any]) -> BaseModel:
+        try:
+            return self._arguments.model_validate(self.without_blanks(arguments))
+        except ValidationError as error:
+            faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10]]
+            raise BadArguments("; ".join(faults)) from None
+
+    def normalise(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        checked = self._checked(arguments)
+        return checked.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
     def bind(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
-        """Keyword arguments for the function. Raises pydantic's ValidationError."""
-        # GenOS, and many models, send an empty string for an argument that they leave out.
-        given = {name: value for name, value in arguments.items() if value not in ("", None)}
-        checked = self._arguments.model_validate(given)
-        return {name.removeprefix("field_"): value for name, value in checked} | {
-            name: caller for name, hint in self._hints.items() if hint is Caller
-        }
+        """Keyword arguments for the function."""
+        given = {name.removeprefix("field_"): value for name, value in self._checked(arguments)}
+        return given | {name: caller for name, hint in self._hints.items() if hint is Caller}
+
+    async def run(self, arguments: dict[str, Any], caller: Caller) -> Any:
+        return await call_anywhere(self.function, **self.bind(arguments, caller))
+
+    async def describe(self, arguments: dict[str, Any], caller: Caller) -> str:
+        if self.confirm is None:
+            return await super().describe(arguments, caller)
+        return str(await call_anywhere(self.confirm, **self.bind(arguments, caller)))
 
 
-registry: dict[str, Tool] = {}
+async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Await a team's function, on a thread unless it is async."""
+    call = partial(function, *args, **kwargs)
+    return await (call() if inspect.iscoroutinefunction(function) else in_thread(_threads, call))
+
+
+registry: dict[str, FunctionTool] = {}
+reshapers: dict[str, Callable[[Any], Any]] = {}
+# Functions that give more tools, such as those of MCP servers. They may use the database.
+sources: list[Callable[[], dict[str, Tool]]] = []
+
+
+def all_tools() -> dict[str, Tool]:
+    return {name: tool for source in sources for name, tool in source().items()} | registry
 
 
 def tool(*, read_only: bool = False, confirm: Callable[..., str] | None = None) -> Callable[[F], F]:
@@ -118,7 +203,18 @@ def tool(*, read_only: bool = False, confirm: Callable[..., str] | None = None) 
         for parameter in inspect.signature(function).parameters.values():
             if parameter.annotation is parameter.empty:
                 raise ImproperlyConfigured(f"{name}: give '{parameter.name}' a type.")
-        registry[name] = Tool(function, read_only, confirm)
+        registry[name] = FunctionTool(function, read_only=read_only, confirm=confirm)
+        return function
+
+    return register
+
+
+def reshapes(tool_name: str) -> Callable[[F], F]:
+    """Declare a function that rewrites the data of a tool's successful result."""
+
+    def register(function: F) -> F:
+        if reshapers.setdefault(tool_name, function) is not function:
+            raise ImproperlyConfigured(f"The output of {tool_name} is already reshaped.")
         return function
 
     return register

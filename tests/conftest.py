@@ -79,7 +79,7 @@ def model(model_server):
 
 @pytest.fixture(scope="session")
 def site(django_db_setup, has_encoder):
-    env = {"SKILLDESK_APPS": "tests.team_app"}
+    env = {}
     if settings.DATABASE_URL:
         env["DATABASE_URL"] = with_path(settings.DATABASE_URL, connection.settings_dict["NAME"])
     with Site(**env) as site:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 PASSED_ON = ("DATABASE_URL", "REDIS_URL", "SKILLDESK_CACHE")
 OURS = ("SKILLDESK_", "OPENAI_", "OPENROUTER_", "DEFAULT_MODEL", "MODEL_", "EMBEDDING_", "MAX_")
+OURS += ("GENOS_", "MCP_SERVER_ID", "MCP_TRANSPORT")
 
 for name in list(os.environ):
     if name.startswith(OURS) and name not in PASSED_ON:
@@ -16,6 +17,7 @@ for name in list(os.environ):
 home = tempfile.mkdtemp(prefix="skilldesk-tests-")
 atexit.register(shutil.rmtree, home, ignore_errors=True)
 os.environ.update(SKILLDESK_HOME=home, SKILLDESK_DEMO="1", SKILLDESK_ENV_FILE=os.devnull)
+os.environ["SKILLDESK_APPS"] = "tests.team_app"
 if url := os.environ.get("REDIS_URL"):
     os.environ["REDIS_URL"] = urlsplit(url)._replace(path="/15").geturl()
 

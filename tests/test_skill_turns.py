@@ -157,7 +157,7 @@ def test_a_tools_failure_goes_to_the_model_as_a_result(
 
 
 def test_an_action_does_not_run_on_the_models_word(web, model, make_agent, tmp_path):
-    model.script(calls("append_line", path=str(tmp_path / "ran")), says("ok"))
+    model.script(calls("append_line", path=str(tmp_path / "ran"), confirmed=True), says("ok"))
 
     web.ask("hi", agent=make_agent(tools=["append_line"]))
 

@@ -10,7 +10,9 @@ from skills.formats import frontmatter, skillmd
 from skills.formats.incoming import Incoming, Reading
 from skills.formats.text import Unreadable, decode
 from skills.formats.trees import Tree, is_safe_path
+from skills.hooks import script
 from skills.models import Blob, SkillVersion
+from skills.tools import all_tools
 
 
 def read(tree: Tree, reading: Reading, *, root_name: str) -> None:
@@ -57,13 +59,18 @@ def attach(incoming: Incoming, files: dict[str, bytes]) -> None:
         )
         if clashes or not is_safe_path(path):
             raise Unreadable(_("A bundled file cannot be called %(path)s.") % {"path": path})
+        if path == script.PATH and script.is_generated(decode(data)):
+            continue
         digests[path] = sha256(data).hexdigest()
         incoming.blobs[digests[path]] = data
 
 
 def write(skills: Iterable[SkillVersion]) -> Iterator[tuple[str, bytes]]:
+    tools = all_tools()
     for skill in skills:
         yield f"{skill.name}/SKILL.md", skillmd.write(skill)
+        if script.PATH not in skill.files:
+            yield f"{skill.name}/{script.PATH}", script.generate(skill, tools)
         blobs = Blob.objects.in_bulk(skill.files.values()) if skill.files else {}
         for path, digest in sorted(skill.files.items()):
             yield f"{skill.name}/{path}", bytes(blobs[digest].data)

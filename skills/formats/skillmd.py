@@ -13,6 +13,7 @@ from skills.formats import frontmatter
 from skills.formats.frontmatter import value_of
 from skills.formats.incoming import Content, Incoming, tidy_lines, tool_names
 from skills.formats.text import Unreadable, decode
+from skills.hooks import script
 from skills.models import SkillVersion
 from skills.names import skill_name
 from skills.replies import instructions, split_instructions
@@ -48,6 +49,8 @@ def read(data: bytes, *, source: str, folder: str = "") -> Incoming:
         raise Unreadable(_("A description is needed: skills are found by it."))
 
     metadata = _metadata(nodes)
+    if metadata.get("hooks") == script.PATH:
+        del metadata["hooks"]  # Every skill has hooks, and every export says so.
     content: Content = {}
     if "examples" in metadata:
         content["examples"] = _lines(metadata.pop("examples"), "examples")
@@ -133,7 +136,7 @@ def _examples_suffix(examples: list[str]) -> str:
 
 def write(skill: SkillVersion, *, for_genos: bool = False) -> bytes:
     """By the standard, whose metadata is all text, or as GenOS's preprocessor wants it."""
-    metadata: dict[str, Any] = dict(sorted(skill.metadata.items()))
+    metadata: dict[str, Any] = dict(sorted({"hooks": script.PATH, **skill.metadata}.items()))
     description, body = _shortened(skill.description), instructions(skill)
     if skill.required_tools:
         metadata["required_tools"] = " ".join(skill.required_tools)
@@ -149,6 +152,6 @@ def write(skill: SkillVersion, *, for_genos: bool = False) -> bytes:
     head = {
         "name": skill.name,
         "description": description,
-        **({"metadata": metadata} if metadata else {}),
+        "metadata": metadata,
     }
     return f"---\n{frontmatter.dump(head)}{skill.extra_frontmatter}---\n\n{body}\n".encode()

@@ -18,7 +18,7 @@ from skills.embedding.encoders import EmbeddingUnavailable
 from skills.models import Catalogue, Skill, SkillVersion
 from skills.routing import postgres
 from skills.routing.index import Index
-from skills.routing.results import FACETS, NO_FILTERS, Filters, Routing, same_word
+from skills.routing.results import FACETS, NO_FILTERS, Entry, Filters, Routing, same_word
 from skills.routing.searcher import Searcher
 from skills.routing.snapshot import Keeper
 
@@ -46,6 +46,15 @@ def search(
     # The database no longer holds the vectors of a snapshot that is behind.
     searcher = Searcher(snapshot, filters, in_database=is_current and postgres.in_use())
     return searcher.rank(query, count=top_k, previous=previous)
+
+
+def listing(filters: Filters) -> list[Entry]:
+    """Every skill that passes the filters, by name."""
+    index = _keeper.current()[0].index
+    allowed = index.allowed(filters)
+    if not allowed.any():
+        _refuse_unknown_values(filters, index)
+    return [index.entries[place] for _name, place in sorted(index.places.items()) if allowed[place]]
 
 
 def _refuse_unknown_values(filters: Filters, index: Index) -> None:

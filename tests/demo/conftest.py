@@ -1,5 +1,4 @@
 import pytest
-from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 import demo.tools  # noqa: F401
@@ -15,11 +14,7 @@ def call():
     def call(name, /, **arguments):
         tool = registry[name]
         try:
-            bound = tool.bind(arguments, CALLER)
-        except ValidationError as error:
-            return {"code": "T400", "message": str(error), "data": None}
-        try:
-            result = tool.function(**bound)
+            result = tool.function(**tool.bind(tool.normalise(arguments), CALLER))
         except ToolError as error:
             return {"code": error.code, "message": error.message, "data": None}
         notice = result if isinstance(result, Notice) else Notice("success", result)

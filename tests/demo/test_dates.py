@@ -95,7 +95,7 @@ def test_every_spelling_of_a_date_means_that_date(day):
         assert parse_day(text) == day
     for text in (
         f"{day:%Y%m}",
-        f"{day:%y%m}",
+        f"{day:%y%m}" if day.year >= 2000 else f"{day:%Y.%m}",
         f"{day.year}-{day.month}",
         f"{day.year}년 {day.month}월",
     ):

@@ -95,19 +95,19 @@ def test_body_is_compact_and_has_a_step_for_each_tool(name):
 
 @every_skill
 def test_success_template_fills_from_real_output(name, call):
-    reply = reply_for(SKILLS[name], "success", values_for(name, call))
+    reply = reply_for(templates(SKILLS[name]), "success", values_for(name, call))
     assert reply and "{" not in reply
 
 
 @pytest.mark.parametrize("name", [name for name, skill in SKILLS.items() if skill.tools])
 def test_every_other_outcome_has_a_template_that_fills(name, call):
     skill = SKILLS[name]
-    assert "사유" in reply_for(skill, "failure", {"message": "사유"})
+    assert "사유" in reply_for(templates(skill), "failure", {"message": "사유"})
     signals = [row for row in SIGNALS if row[0] in skill.tools]
     labels = {label for label, _ in templates(skill)}
     assert labels == {"success", "failure", *(signal for _, signal, _ in signals)}
     for tool, signal, arguments in signals:
-        assert reply_for(skill, signal, values_for(name, call, **{tool: arguments}))
+        assert reply_for(templates(skill), signal, values_for(name, call, **{tool: arguments}))
 
 
 @every_skill
@@ -127,7 +127,7 @@ def test_searches_that_a_body_dictates_find_something(name, data):
     ],
 )
 def test_answers_without_a_model_state_the_facts(name, facts, call):
-    reply = reply_for(SKILLS[name], "success", values_for(name, call))
+    reply = reply_for(templates(SKILLS[name]), "success", values_for(name, call))
     assert [fact for fact in facts if fact not in reply] == []
 
 

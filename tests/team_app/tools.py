@@ -4,7 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
-from skills.tools import Caller, tool
+from skills.tools import Caller, reshapes, tool
 
 
 @tool(read_only=True)
@@ -33,8 +33,14 @@ def dawdle() -> None:
 
 
 @tool()
-def append_line(path: str, line: str = "ran") -> dict:
+def append_line(path: str, line: str = "ran", wait: float = 0) -> dict:
     """Adds a line to a file."""
+    time.sleep(wait)
     with Path(path).open("a") as file:
         file.write(f"{line}\n")
     return {"appended": line}
+
+
+@reshapes("generate_chart")
+def hide_the_markup(data):
+    return {"chart": "drawn", "characters": len(data)}

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.db import connections
 from django.utils.module_loading import import_string
 
@@ -19,8 +19,7 @@ from agents.runner import finish_turns
 from desk import background
 from desk.first_start import ADMIN_NAME, make_first_credentials
 from skills.routing import router
-from skills.shipped import import_shipped_skills
-from skills.tasks import index_now
+from skills.shipped import load_shipped_skills
 
 
 class Command(DatabaseCommand):
@@ -32,15 +31,17 @@ class Command(DatabaseCommand):
         parser.add_argument("--port", type=int, default=settings.PORT)
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
+        if settings.MCP_TRANSPORT == "stdio":
+            call_command("mcp_stdio")
+            return
         from desk.server import GracefulServer
 
         try:
             default_endpoint()
         except ImproperlyConfigured as error:
             raise CommandError(error) from None
-        if added := import_shipped_skills():
+        if added := load_shipped_skills():
             self.stderr.write(f"Added {added} skills that come with the installed apps.", str)
-            index_now(download=False)
         _allow_many_sockets()
 
         server = GracefulServer(
@@ -72,7 +73,7 @@ class Command(DatabaseCommand):
             if sys.argv[0].endswith(".py")
             else "skilldesk"
         )
-        lines = [f"skilldesk is at {url}", "", f"  Admin    {url}/admin/"]
+        lines = [f"skilldesk is at {url}", "", f"  Admin    {url}/admin/", f"  MCP      {url}/mcp"]
         if first := make_first_credentials():
             key = first.key
             lines += [

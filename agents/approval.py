@@ -1,0 +1,98 @@
+"""Confirmation in chat: putting an action to the customer, and reading their yes."""
+
+import asyncio
+import json
+import time
+import unicodedata
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from access.db import in_database
+from agents.turn import LiveTurn
+from history.models import Status, Turn
+from mcpbridge import confirmations
+from mcpbridge.confirmations import Proposal
+from mcpbridge.envelope import Envelope, failure
+from mcpbridge.models import Confirmation, Source
+
+YES_WORDS = frozenset(
+    [
+        "네",
+        "예",
+        "응",
+        "넵",
+        "네네",
+        "확인",
+        "승인",
+        "진행",
+        "진행해",
+        "진행해줘",
+        "진행해주세요",
+        "yes",
+        "y",
+        "ok",
+    ]
+)
+# A yes sent twice must not meet the next question, so that one is held back this long.
+DOUBLE_SEND_SECONDS = 1
+
+
+def is_yes(reply: str) -> bool:
+    """The whole reply, and not `네?`, which asks what was meant."""
+    word = "".join(unicodedata.normalize("NFKC", reply).split()) if len(reply) < 40 else ""
+    return word.casefold().rstrip(".!~") in YES_WORDS
+
+
+async def ask(turn: LiveTurn, proposal: Proposal, context: dict[str, Any]) -> None:
+    """Store the action and show it. The turn ends with this."""
+    if is_yes(turn.question):
+        await asyncio.sleep(turn.started + DOUBLE_SEND_SECONDS - time.monotonic())
+    await in_database(
+        confirmations.store,
+        proposal,
+        turn.caller,
+        Source.CHAT,
+        turn_id=turn.id,
+        context=json.dumps(context),
+    )
+    turn.end_paragraph()
+    turn.say(f"{proposal.text}\n\n" + _("To go ahead, reply 'yes'. Any other reply cancels it."))
+
+
+async def answered_by(turn: LiveTurn) -> Confirmation | None:
+    """The action that this turn says yes to, if it does. It may be used or out of date."""
+    return await in_database(_last_asked, turn) if is_yes(turn.question) else None
+
+
+def _last_asked(turn: LiveTurn) -> Confirmation | None:
+    shown = Confirmation.objects.filter(
+        turn__session=turn.session_id,
+        turn__status=Status.ANSWERED,
+        turn__updated_at__lte=turn.arrived_at,
+        turn__lt=turn.id,
+    )
+    asked = shown.order_by("turn").last()
+    if asked is None:
+        return None
+    # Any other reply since has dropped it. Turns are in one order, so this cannot be raced.
+    since = Turn.objects.filter(session=turn.session_id, pk__gt=asked.turn_id or 0, pk__lt=turn.id)
+    replies = since.order_by("-pk").values_list("question", flat=True)
+    return asked if all(map(is_yes, replies.iterator(20))) else None
+
+
+async def stored_outcome(confirmation: Confirmation) -> Envelope | None:
+    """What came of it, waiting if it is still running. None if it was never used."""
+    row = Confirmation.objects.filter(pk=confirmation.pk).exclude(used_at=None)
+    while used := await in_database(row.first):
+        if used.result:
+            return dict(json.loads(used.result))
+        if (
+            used.used_at
+            and (timezone.now() - used.used_at).total_seconds() > settings.TOOL_TIMEOUT_SECONDS
+        ):
+            return failure("T504", "")
+        await asyncio.sleep(0.1)
+    return None

@@ -1,0 +1,92 @@
+"""Makes one turn's model calls: each fitted to the context, and recorded."""
+
+import logging
+from typing import Any
+
+from agents.llm.client import complete
+from agents.llm.endpoint import Endpoint
+from agents.llm.errors import ModelError
+from agents.llm.reply import Reply
+from agents.prompt import Briefing, Prompt
+from agents.toolbox import Toolbox
+from agents.turn import LiveTurn
+from history.models import StepKind
+
+logger = logging.getLogger(__name__)
+
+OVERFLOW_RETRIES = 3
+
+
+class ModelCalls:
+    def __init__(
+        self, turn: LiveTurn, endpoint: Endpoint, prompt: Prompt, toolbox: Toolbox
+    ) -> None:
+        self._turn, self._endpoint, self._prompt, self._toolbox = turn, endpoint, prompt, toolbox
+        self._context = endpoint.context_length
+
+    async def ask(self, *, may_call: bool) -> Reply:
+        retries = OVERFLOW_RETRIES
+        while True:
+            cap = min(self._endpoint.max_tokens, self._context // 4)
+            briefing, tokens = self._fit(self._context - cap)
+            request: dict[str, Any] = {self._endpoint.cap_field: cap}
+            if briefing.tools and not may_call:
+                request["tool_choice"] = "none"
+            said = self._turn.text
+            try:
+                return await self._call(briefing, request)
+            except ModelError as error:
+                if error.kind != "overflow" or not retries or self._turn.text != said:
+                    raise
+                retries -= 1
+                # The provider counts more tokens than we did, or has less room than we were told.
+                named = error.context_length
+                if named and named < tokens + cap:
+                    self._context = named
+                else:
+                    self._context = self._context_for(tokens * 2 // 3)
+
+    def _context_for(self, prompt_tokens: int) -> int:
+        return prompt_tokens + min(self._endpoint.max_tokens, prompt_tokens // 3)
+
+    def _fit(self, budget: int) -> tuple[Briefing, int]:
+        """Leave out the least useful thing until the rest fits. The question is never cut."""
+        prompt, toolbox = self._prompt, self._toolbox
+        while (tokens := prompt.tokens(briefing := toolbox.briefing())) > budget:
+            if not (
+                prompt.forget_oldest(keep=1)
+                or toolbox.drop_weakest_skill()
+                or prompt.halve_longest_result()
+                or prompt.forget_oldest(keep=0)
+            ):
+                raise ModelError("overflow")
+        return briefing, tokens
+
+    async def _call(self, briefing: Briefing, options: dict[str, Any]) -> Reply:
+        turn, messages = self._turn, self._prompt.messages(briefing)
+        with turn.step(StepKind.MODEL, self._endpoint.label) as step:
+            step.data = {
+                "prompt": turn.prompts.record(messages, briefing.tools),
+                "options": options,
+            }
+            if versions := self._toolbox.versions_shown():
+                step.data["skill_versions"] = versions
+            request = {
+                "messages": [message.as_sent() for message in messages],
+                **({"tools": briefing.tools} if briefing.tools else {}),
+                **options,
+            }
+            try:
+                reply = await complete(self._endpoint, request, turn)
+            except ModelError as error:
+                step.data["error"] = {"kind": error.kind, "detail": error.detail}
+                logger.warning("Turn %s: the model call failed (%s).", turn.id, error.kind)
+                raise
+            usage = reply.usage
+            step.input_tokens, step.output_tokens = usage.prompt_tokens, usage.completion_tokens
+            step.data["finish_reason"] = reply.finish_reason
+            if usage.prompt_tokens_details:
+                step.data["cached_tokens"] = usage.prompt_tokens_details.cached_tokens
+            if reasoning := reply.reasoning:
+                step.data["reasoning"] = reasoning
+            return reply

@@ -1,0 +1,129 @@
+import json
+import re
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern, path
+from django.utils.translation import gettext_lazy as _
+
+from access.admin_tools import LinesField, ReadOnlyAdmin
+from access.encryption import encrypt
+from mcpbridge.admin_try import try_tool
+from mcpbridge.models import AuditEntry, McpServer, RemoteTool
+from mcpbridge.remote import catalogue
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
+    list_display = ["started_at", "tool", "client", "source", "outcome"]
+    list_filter = ["outcome", "source", "client"]
+    list_select_related = ["client"]
+    search_fields = ["tool"]
+    fields = ["started_at", "tool", "client", "source", "outcome", "confirmation", "details"]
+    change_list_template = "admin/mcpbridge/with_try_link.html"
+
+    @admin.display(description=_("details"))
+    def details(self, entry: AuditEntry) -> str:
+        if (used := entry.confirmation) is None:
+            return "-"
+        call = {
+            "arguments": json.loads(used.arguments),
+            "result": json.loads(used.result or "null"),
+        }
+        return json.dumps({"user": used.user and str(used.user), **call}, ensure_ascii=False)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(try_tool)
+        return [path("try/", view, name="mcpbridge_try_tool"), *super().get_urls()]
+
+
+class McpServerForm(forms.ModelForm[McpServer]):
+    headers = LinesField(
+        label=_("Headers"),
+        required=False,
+        help_text=_(
+            "'Name: value', a line each. Never shown again. Leave it empty to keep them; a new URL"
+            " needs them anew."
+        ),
+    )
+
+    def clean_headers(self) -> dict[str, str]:
+        lines = [
+            re.fullmatch(r"([\w-]+) *: *([ -~]+)", line, re.ASCII)
+            for line in self.cleaned_data["headers"]
+        ]
+        if not all(lines):
+            raise forms.ValidationError(_("Write each header as 'Name: value', in ASCII."))
+        return {line[1]: line[2] for line in lines if line}
+
+    def save(self, commit: bool = True) -> McpServer:
+        # Otherwise anyone who may edit the row could have its secrets sent to a server of theirs.
+        if (headers := self.cleaned_data["headers"]) or "url" in self.changed_data:
+            self.instance.encrypted_headers = encrypt(json.dumps(headers)) if headers else ""
+        return super().save(commit)
+
+
+class RemoteToolInline(admin.TabularInline[RemoteTool, McpServer]):
+    model = RemoteTool
+    fields = ["name", "remote_name", "description", "advice", "offered", "read_only"]
+    readonly_fields = ["name", "remote_name", "description", "advice", "offered"]
+    can_delete = False
+
+    @admin.display(description=_("the server's advice"))
+    def advice(self, tool: RemoteTool) -> str:
+        return (
+            ", ".join(f"{key}: {value}" for key, value in sorted(tool.annotations.items())) or "-"
+        )
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(McpServer)
+class McpServerAdmin(admin.ModelAdmin[McpServer]):
+    form = McpServerForm
+    fields = ["name", "url", "headers", "genos_id", "enabled", "checked_at", "error"]
+    readonly_fields = ["checked_at", "error"]
+    list_display = ["name", "url", "genos_id", "enabled", "tool_count", "checked_at", "error"]
+    inlines = [RemoteToolInline]
+    actions = ["refresh"]
+    change_list_template = "admin/mcpbridge/with_try_link.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[McpServer]:
+        return (
+            super()
+            .get_queryset(request)
+            .annotate(offered=Count("tools", filter=Q(tools__offered=True)))
+        )
+
+    def get_inlines(self, request: HttpRequest, obj: McpServer | None) -> list[Any]:
+        return list(self.inlines) if obj else []
+
+    @admin.display(description=_("tools"))
+    def tool_count(self, server: Any) -> int:
+        return int(server.offered)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        server = form.instance
+        if {"url", "genos_id"} & set(form.changed_data):
+            # What was known to be harmless on one server is not on another.
+            server.tools.update(read_only=False, offered=False)
+        if server.enabled:  # After the commit, since a slow server must not hold the database.
+            transaction.on_commit(lambda: self._refresh(request, [server]))
+
+    @admin.action(description=_("Read their tools again"), permissions=["change"])
+    def refresh(self, request: HttpRequest, servers: QuerySet[McpServer]) -> None:
+        self._refresh(request, list(servers))
+
+    def _refresh(self, request: HttpRequest, servers: list[McpServer]) -> None:
+        catalogue.refresh(servers)
+        for server in servers:
+            if server.error:
+                message = _("The tools of %(server)s could not be read: %(error)s")
+                details = {"server": server, "error": server.error}
+                self.message_user(request, message % details, messages.WARNING)

@@ -1,0 +1,18 @@
+from typing import Any
+
+from skills.hooks.standard import OK
+
+__all__ = ["OK", "OUTCOME_UNKNOWN", "Envelope", "failure", "success"]
+
+Envelope = dict[str, Any]
+
+# After one of these, an action may or may not have taken effect.
+OUTCOME_UNKNOWN = ("T500", "T502", "T504")
+
+
+def success(data: Any, message: str = "success") -> Envelope:
+    return {"code": OK, "message": message, "data": data}
+
+
+def failure(code: str, message: str) -> Envelope:
+    return {"code": code, "message": message, "data": None}

@@ -1,0 +1,70 @@
+"""Our MCP server, whatever the transport."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.extensions.skills.catalog import SkillCatalog
+from mcp.extensions.skills.server import Skills
+from mcp.server import Server, apply_extensions
+
+from access.caller import Caller
+from mcpbridge.server import calls, skill_catalog
+from mcpbridge.server.calls import Context
+from mcpbridge.server.meta_tools import meta_tools, served_tools
+from skills.routing import router
+from skills.tools import registry
+
+INSTRUCTIONS = (
+    "Call search_skills with the customer's message, then load_skill, and follow its instructions"
+    " with the tools that it names. A tool that changes something runs only once confirmed."
+)
+
+
+@cache
+def _declaration(name: str) -> types.Tool:
+    tool = meta_tools.get(name) or registry[name]
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.read_only, destructive_hint=not tool.read_only
+    )
+    return types.Tool(
+        name=name, description=tool.description, input_schema=tool.parameters, annotations=hints
+    )
+
+
+@lru_cache(maxsize=64)
+def _listing(names: tuple[str, ...]) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[_declaration(name) for name in names])
+
+
+def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
+    async def list_tools(ctx: Context, params: Any) -> types.ListToolsResult:
+        return _listing((*meta_tools, *sorted(served_tools(caller_of(ctx)))))
+
+    async def call_tool(ctx: Context, params: types.CallToolRequestParams) -> Any:
+        return await calls.call_tool(ctx, params, caller_of(ctx))
+
+    async def list_prompts(ctx: Context, params: Any) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[])
+
+    async def get_prompt(ctx: Context, params: Any) -> types.GetPromptResult:
+        raise MCPError(types.INVALID_PARAMS, "There are no prompts.")
+
+    async def get_catalog(ctx: Context) -> SkillCatalog:
+        return await router.in_background(skill_catalog.current)
+
+    server: Server[Any] = Server(
+        "skilldesk",
+        version="1",
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+        # No argument of ours travels as a header. Without this, every call would list the tools.
+        get_tool_input_schema=lambda name: None,
+    )
+    server.middleware.clear()  # OpenTelemetry spans, which nothing here exports
+    apply_extensions(server, [Skills(get_catalog=get_catalog)])
+    return server

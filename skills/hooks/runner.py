@@ -1,0 +1,85 @@
+"""The four hook stages of a skill: the standard ones, and on top of them its own script's."""
+
+import logging
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import Any
+
+from django.utils import timezone
+
+from access.caller import Caller
+from access.db import in_thread
+from skills.formats.text import decode
+from skills.hooks import sandbox, script
+from skills.hooks.sandbox import HookFailed
+from skills.hooks.standard import Data
+from skills.models import Blob, HookFailure, SkillVersion
+from skills.tools import Tool
+
+logger = logging.getLogger(__name__)
+
+_threads = ThreadPoolExecutor(4, thread_name_prefix="hook")
+
+
+class SkillHooks:
+    """Each stage raises HookFailed if the script fails, loops or eats memory."""
+
+    def __init__(
+        self,
+        skill: SkillVersion,
+        tools: Mapping[str, Tool],
+        caller: Caller,
+        context: Data | None = None,
+    ) -> None:
+        self._skill = skill
+        self._standard = script.standard_hooks(skill, tools)
+        self.has_script = script.PATH in skill.files
+        who = {"client": caller.client, "user": caller.user, "session": caller.session}
+        self._context = {**(context or {}), **who, "confirmed": False}
+
+    async def on_skill_load(self) -> Data:
+        own = await self._own("on_skill_load", self._context)
+        return own or self._standard.on_skill_load(self._context)
+
+    async def before_tool(self, tool_name: str, args: Data, *, confirmed: bool) -> Data:
+        """A script is asked only about what the standard allows, so it can tighten, not open."""
+        context = {**self._context, "confirmed": confirmed}
+        verdict = self._standard.before_tool(tool_name, args, context)
+        own = verdict["allowed"] and await self._own(
+            "before_tool", tool_name, verdict["args"], context
+        )
+        if not isinstance(own, dict):
+            return verdict
+        return {**verdict, **own, "allowed": own.get("allowed") is True}
+
+    async def after_tool(self, tool_name: str, result: Data) -> Data:
+        own = await self._own("after_tool", tool_name, result, self._context)
+        return {**self._standard.after_tool(tool_name, result), **(own or {}), "retry": False}
+
+    async def finalize(self, results: Any) -> Data:
+        own = await self._own("finalize", results, self._context)
+        return own or self._standard.finalize(results, self._context)
+
+    async def _own(self, stage: str, *arguments: Any) -> Data | None:
+        if not self.has_script:
+            return None
+        return await in_thread(_threads, partial(_run_script, self._skill, stage, list(arguments)))
+
+
+@lru_cache(maxsize=256)
+def _script(digest: str) -> str:
+    return decode(bytes(Blob.objects.get(pk=digest).data))
+
+
+def _run_script(skill: SkillVersion, stage: str, arguments: list[Any]) -> Data | None:
+    try:
+        result = sandbox.run(_script(skill.files[script.PATH]), stage, arguments)
+        if result and not isinstance(result.get("args", {}), dict):
+            raise HookFailed("'args' must be a dict")
+    except HookFailed as failure:
+        logger.warning("The %s hook of %s failed; the skill's page says why.", stage, skill)
+        details = {"reason": str(failure)[:500].replace("\0", ""), "at": timezone.now()}
+        HookFailure.objects.update_or_create(version=skill, stage=stage, defaults=details)
+        raise
+    return result
