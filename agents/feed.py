@@ -57,9 +57,9 @@ class Feed:
                 waiter.set_result(None)
         self._waiting.clear()
 
-    async def follow(self, *, start: int = 0, pulse: float) -> AsyncIterator[list[Event]]:
-        """The events from number `start` to the end, and an empty list every `pulse` seconds."""
-        due = False
+    async def follow(self, *, pulse: float) -> AsyncIterator[list[Event]]:
+        """Every event, from the first to the end, and an empty list every `pulse` seconds."""
+        start, due = 0, False
         timer: asyncio.TimerHandle
 
         def beat() -> None:

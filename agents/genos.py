@@ -33,7 +33,7 @@ class _State(msgspec.Struct):
 
 class _Body(msgspec.Struct):
     question: str | None = None
-    text: str | None = None
+    text: Any = None  # An earlier step of the workflow may have left anything here.
     agent: str | None = None
     chatId: Id = None
     session_id: Id = None
@@ -68,7 +68,7 @@ def parse_request(content: bytes) -> Asked:
     state = body.genos_state if isinstance(body.genos_state, _State) else _State()
     session = _first_id(body.chatId, body.session_id, state.session_id)
     return Asked(
-        question=body.question or body.text or "",
+        question=body.question or (body.text if isinstance(body.text, str) else ""),
         agent=_first_id(body.agent) or "",
         session=session or str(uuid.uuid4()),
         session_is_new=session is None,

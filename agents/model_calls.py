@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from agents.llm.chunks import count_in
 from agents.llm.client import complete
 from agents.llm.endpoint import Endpoint
 from agents.llm.errors import ModelError
@@ -82,11 +83,11 @@ class ModelCalls:
                 step.data["error"] = {"kind": error.kind, "detail": error.detail}
                 logger.warning("Turn %s: the model call failed (%s).", turn.id, error.kind)
                 raise
-            usage = reply.usage
-            step.input_tokens, step.output_tokens = usage.prompt_tokens, usage.completion_tokens
+            step.input_tokens = count_in(reply.usage, "prompt_tokens")
+            step.output_tokens = count_in(reply.usage, "completion_tokens")
             step.data["finish_reason"] = reply.finish_reason
-            if usage.prompt_tokens_details:
-                step.data["cached_tokens"] = usage.prompt_tokens_details.cached_tokens
+            if cached := count_in(reply.usage, "prompt_tokens_details", "cached_tokens"):
+                step.data["cached_tokens"] = cached
             if reasoning := reply.reasoning:
                 step.data["reasoning"] = reasoning
             return reply

@@ -98,6 +98,11 @@ class SkillAdmin(RefusalsAsMessages, TransferAdmin):
         url = reverse("admin:skills_skillversion_changelist", query={"skill__id__exact": skill.pk})
         return format_html('<a href="{}">{}</a>', url, _("See or restore earlier versions"))
 
+    def get_readonly_fields(self, request: HttpRequest, obj: Skill | None = None) -> list[str]:
+        # A new name reaches agents at once, so it is a kind of publishing.
+        locked = ["name"] if obj and obj.published and not may_publish(request) else []
+        return [*self.readonly_fields, *locked]
+
     def has_delete_permission(self, request: HttpRequest, obj: Skill | None = None) -> bool:
         return False  # Turns refer to its versions. Retire it instead.
 

@@ -7,6 +7,9 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from skills.formats.incoming import tool_names
+from skills.replies import split_instructions
+
 MAX_DESCRIPTION = 1024  # of the Agent Skills standard
 MAX_EXAMPLES = 500
 MAX_EXAMPLE_LENGTH = 2000
@@ -23,6 +26,15 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, dict):
         return [*value, *value.values()]
     return [value] if isinstance(value, str) else list(value)
+
+
+def tidied(content: dict[str, Any]) -> dict[str, Any]:
+    """In the form that an export would come back in."""
+    body, replies = split_instructions(content["body"])
+    if content["replies"] not in ([], replies):
+        body, replies = content["body"], content["replies"]
+    tools = tool_names(" ".join(content["required_tools"]))
+    return content | {"body": body, "replies": replies, "required_tools": tools}
 
 
 def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str]:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from access.errors import Refusal
 from skills import registry
 from skills.batches import batches
-from skills.checks import is_storable, problems_with, warnings_about
+from skills.checks import is_storable, problems_with, tidied, warnings_about
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading
 from skills.formats.text import Unreadable
 from skills.models import (
@@ -19,7 +19,6 @@ from skills.models import (
     Blob,
     SavedQuestion,
     Skill,
-    SkillVersion,
 )
 from skills.tools import all_tools
 
@@ -83,8 +82,11 @@ def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = Fals
                     message = _("The name %(name)s is also used by %(source)s.")
                     raise Unreadable(message % {"name": skill.name, "source": first})
             plan.changes.append(_plan_change(incoming, skill, draft=draft, overwrite=overwrite))
-    tools = all_tools()
+    tools, names = all_tools(), Skill.objects.current_names()
     for change in plan.changes:
+        if change.action == "added" and change.skill.name in names:
+            message = _("This was the name of %(name)s, which now has a twin.")
+            change.incoming.warnings.append(message % {"name": names[change.skill.name]})
         if change.action != "unchanged":
             change.incoming.warnings += warnings_about(change.skill.content(), tools)
     if reading.is_whole_catalogue:
@@ -101,6 +103,7 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     content = incoming.applied_to(skill, overwrite=overwrite)
     if content is None:
         return Change("unchanged", skill, incoming)
+    content = tidied(content)
     draft, current = draft or incoming.draft_only, (skill.published or skill).content()
     fields = ["name"] if incoming.renames else []
     fields += [name for name in CONTENT_FIELDS if content[name] != current[name]]
@@ -123,9 +126,7 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
 
 
 def _plan_questions(reading: Reading, plan: Plan) -> None:
-    # By a former name too, so that a rename does not spoil a team's files.
-    names = dict(SkillVersion.objects.order_by("pk").values_list("name", "skill__name"))
-    names |= {name: name for name in Skill.objects.values_list("name", flat=True)}
+    names = Skill.objects.current_names()
     names |= {
         incoming.name: incoming.name for incoming in reading.skills if incoming.name not in names
     }

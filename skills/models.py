@@ -59,6 +59,11 @@ class SkillQuerySet(models.QuerySet["Skill"]):
         named = self.live().filter(name=name) if re.match(NAME_PATTERN, name) else self.none()
         return SkillVersion.objects.filter(pk__in=named.values("published")).first()
 
+    def current_names(self) -> dict[str, str]:
+        """By former names too, so that a rename does not spoil a team's files."""
+        former = SkillVersion.objects.order_by("pk").values_list("name", "skill__name")
+        return dict(former) | {name: name for name in self.values_list("name", flat=True)}
+
     def awaiting_index(self) -> Self:
         return self.live().exclude(indexed=models.F("published"))
 

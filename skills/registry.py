@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from access.errors import Refusal
 from skills.batches import batches
 from skills.changes import changing_catalogue
-from skills.checks import problems_with
+from skills.checks import problems_with, tidied
 from skills.models import CONTENT_FIELDS, Skill, SkillVersion
 from skills.tasks import reindex
 
@@ -36,6 +36,8 @@ def save_drafts(skills: Sequence[Skill], *, author: str) -> None:
     A name is a skill's identity, so a new one takes effect at once.
     """
     _refuse_problems(skills, publishing=False)
+    for skill in skills:
+        skill.set_content(tidied(skill.content()))
     with changing_catalogue() as catalogue:
         for batch in batches(skills):
             stored = Skill.objects.only("name", "revision").in_bulk([s.pk for s in batch if s.pk])

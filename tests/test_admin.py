@@ -10,6 +10,7 @@ from django.urls import reverse
 from access.models import ApiKey, Client
 from agents.models import Agent, ChatModel
 from history.models import Turn
+from skills import registry
 from skills.models import Skill
 from tests.scripted_model import calls, says
 from tests.site import eventually
@@ -100,6 +101,12 @@ def test_someone_who_may_not_publish_only_saves_drafts(empty):
     browser.post(reverse("admin:skills_skill_changelist"), action)
 
     assert Skill.objects.get().published is None
+
+    registry.publish([skill.pk], author="lead")
+    edit_skill(browser, Skill.objects.get(), name="renamed", body="a draft")
+    renaming = browser.patch(f"/api/skills/{skill.name}/", {"name": "x"}, "application/json")
+    assert (renaming.status_code, Skill.objects.get().name) == (403, skill.name)
+    assert Skill.objects.get().body == "a draft"
 
 
 def test_two_curators_cannot_overwrite_each_other(empty, staff):

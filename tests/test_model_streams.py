@@ -78,6 +78,8 @@ FRAMINGS = {
     "a byte at a time": [*(s for byte in WHOLE for s in (bytes([byte]), 0.001)), *ENDING],
     "text in the finish chunk": [chunk(content="한글"), chunk("stop", content=" 😀"), DONE],
     "finish repeated": [WHOLE, chunk("stop"), {**chunk("stop"), "usage": {}}, DONE],
+    "odd usage": [WHOLE, chunk("stop"), {"usage": {"prompt_tokens": -1, "completion_tokens": 1.0}}],
+    "junk after the finish": [WHOLE, chunk("stop"), b"data: bye\n\n"],
     "no DONE": [WHOLE, chunk("stop")],
     "cut after the finish": [WHOLE, chunk("stop"), CUT],
     "left open after DONE": [WHOLE, *ENDING, 10.0],
@@ -152,6 +154,12 @@ def test_a_missing_opening_tag_is_mended_in_history_and_expected_next_time(
     second = web.ask("two", agent=agent)
     assert (second.reasoning, second.text) == ("Hmm.", "Yes.")
     assert web.ask("three", agent=agent).text == "No tags."
+
+
+def test_an_answer_that_mentions_the_closing_tag_is_whole(ask, model, stored):
+    model.script(says("The tag is ", "</think> as you see."))
+
+    assert ask().text == stored().answer == "The tag is </think> as you see."
 
 
 def test_a_model_marked_as_thinking_first_never_shows_its_reasoning(web, model, agent_on):

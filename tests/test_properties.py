@@ -59,6 +59,7 @@ prose = st.lists(st.sampled_from(["가", " ", "<", "</", "<th", "</think", ">x",
 def test_reasoning_and_answer_part_the_same_way_for_any_split(
     thought, answer, opening, first, data
 ):
+    thought += "."
     pieces = in_pieces(f"{opening}{thought}</think>\n{answer}", data)
 
     assert split_thinking(pieces, first) == (thought, answer)

@@ -67,6 +67,7 @@ def test_a_short_follow_up_stays_with_the_previous_skill(search, message):
     [
         ("모니머니 잔액은?", "monimoney_balance_inquiry"),
         ("타로 카드 한 장 뽑아 줄래", "tarot_inquiry"),
+        ("지점 어디야", "branch_search"),
     ],
 )
 def test_a_change_of_subject_leaves_it_but_keeps_it_at_hand(search, message, skill):

@@ -110,6 +110,11 @@ def test_a_file_reads_the_same_however_it_was_saved(import_md, data):
         (">\n  Two\n  lines", "Two lines"),
         ("|\n  Step #1: ask\n  ---\n  done", "Step #1: ask\n---\ndone"),
         ("no", "no"),
+        ("!important &co", "!important &co"),
+        ("Wrapped: once\n  at the #1 spot: here", "Wrapped: once at the #1 spot: here"),
+        ('"젤리" 또는 "모니머니"', '"젤리" 또는 "모니머니"'),
+        ("'It''s quoted # whole'", "It's quoted # whole"),
+        ("a\u2028b", "a b"),
         ("2026-07-08", "2026-07-08"),
     ],
 )
@@ -220,6 +225,21 @@ def test_an_export_rebuilds_the_catalogue_elsewhere(command, tmp_path, target):
     command("import_skills", tmp_path / target)
 
     assert everything() == before
+
+
+@pytest.mark.parametrize("options", [[], ["--genos"]])
+def test_text_that_looks_like_our_own_additions_comes_back_unchanged(command, tmp_path, options):
+    rows = [
+        {"name": "a", "description": '조회. 예: "몇 개"', "examples": ["몇 개"]},
+        {"name": "b", "description": "b", "body": "## 유저향 최종 안내 문구\n\n- success: 네"},
+        {"name": "c", "description": "c", "required_tools": ["x y"]},
+    ]
+    command("import_skills", write_jsonl(tmp_path / "a.jsonl", rows))
+
+    command("export_skills", tmp_path / "out.zip", *options)
+
+    assert "3 unchanged" in command("import_skills", tmp_path / "out.zip")
+    assert "3 unchanged" in command("import_skills", tmp_path / "a.jsonl")
 
 
 def test_an_exported_file_follows_the_standard_and_keeps_unknown_keys(command, tmp_path):

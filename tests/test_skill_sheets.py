@@ -77,8 +77,10 @@ def test_a_row_changed_on_both_sides_is_a_conflict(excel):
         excel.send_back()
     assert published("lunch").body == "Steps."
 
+    colleague_publishes("payslip", body="Newer.")
     excel.send_back("--overwrite")
-    assert (published("parking").description, published("parking").body) == ("Mine.", "Steps.")
+    assert (published("parking").description, published("parking").body) == ("Mine.", "Newer.")
+    assert published("payslip").body == "Newer."
 
 
 def test_what_a_sheet_lacks_stays_as_it_is(excel):
@@ -178,6 +180,7 @@ def test_a_csv_reads_the_same_however_it_was_saved(command, tmp_path, data):
         ("name,description\n,b\n", "row 2: There is no name"),
         ("name,description\ngym,a\nGym,b\n", "row 3: The name gym is also used by a.csv, row 2"),
         ("name,description,설명\ngym,a,b\n", "Two columns"),
+        ("질문,스킬,설명\nhello,gym,a note\n", "could be skills or test questions"),
         ("question,skill\nhello,nobody\n", "row 2: There is no skill named nobody"),
     ],
 )
@@ -186,6 +189,16 @@ def test_an_ambiguous_csv_is_refused_with_the_row_and_cause(command, tmp_path, t
 
     with pytest.raises(CommandError, match=cause):
         command("import_skills", tmp_path / "a.csv")
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(excel):
+    top = excel.cell("lunch", "domain")
+    top.value = "campus"
+    excel.sheet.merge_cells(f"{top.coordinate}:{excel.cell('parking', 'domain').coordinate}")
+
+    excel.send_back()
+
+    assert [published(name).metadata["domain"] for name in ("lunch", "parking")] == ["campus"] * 2
 
 
 def test_a_formula_with_no_value_does_not_empty_a_field(excel):

@@ -186,4 +186,7 @@ def test_the_admin_imports_and_exports_through_the_same_readers(empty, staff):
 
     action = {"action": "export_zip", "_selected_action": Skill.objects.get(name="gym").pk}
     response = staff.post(reverse("admin:skills_skill_changelist"), action)
-    assert zipfile.ZipFile(io.BytesIO(response.content)).namelist() == ["gym/SKILL.md"]
+    assert zipfile.ZipFile(io.BytesIO(response.content)).namelist() == [
+        "gym/SKILL.md",
+        "gym/scripts/hook.py",
+    ]

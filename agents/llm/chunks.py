@@ -36,21 +36,18 @@ class Choice(msgspec.Struct):
     error: Any = None
 
 
-class TokenDetails(msgspec.Struct):
-    cached_tokens: int | None = None
-
-
-class Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    prompt_tokens_details: TokenDetails | None = None
-
-
 class Chunk(msgspec.Struct):
     choices: list[Choice] | None = None
-    usage: Usage | None = None
+    usage: Any = None
     error: Any = None
     object: str | None = None
+
+
+def count_in(usage: Any, *path: str) -> int | None:
+    """A token count, if it is a sound one. Bad bookkeeping must not cost the answer."""
+    for key in path:
+        usage = usage.get(key) if isinstance(usage, dict) else None
+    return int(usage) if isinstance(usage, int | float) and 0 <= usage < 2**31 else None
 
 
 _decode = msgspec.json.Decoder(Chunk).decode

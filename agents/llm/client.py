@@ -24,8 +24,8 @@ EOF_WAIT_SECONDS = 0.1  # Reading to the end lets the connection be used again.
 FAST_PIECE_BYTES = 16 * 1024  # A model that sends this much in a frame must not be held back.
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 
-# Models whose last reply began inside a think block: (URL, model).
-_seen_thinking_first: set[tuple[str, str]] = set()
+# Whether every reply so far began inside a think block, by (URL, model).
+_always_thinks_first: dict[tuple[str, str], bool] = {}
 
 
 @cache
@@ -63,7 +63,9 @@ async def complete(endpoint: Endpoint, request: dict[str, Any], listener: Listen
     model = (endpoint.base_url, endpoint.model)
     delays = iter(RETRY_DELAYS)
     while True:
-        reply = Reply(listener, thinks_first=endpoint.thinks_first or model in _seen_thinking_first)
+        reply = Reply(
+            listener, thinks_first=endpoint.thinks_first or _always_thinks_first.get(model, False)
+        )
         try:
             await _stream(endpoint, content, reply)
         except ModelError as error:
@@ -75,10 +77,8 @@ async def complete(endpoint: Endpoint, request: dict[str, Any], listener: Listen
                 raise
             await asyncio.sleep(error.retry_after or delay * random.uniform(0.75, 1.25))
             continue
-        if reply.splitter.opening_was_missing:
-            _seen_thinking_first.add(model)
-        else:
-            _seen_thinking_first.discard(model)
+        if reply.text and reply.finish_reason == "stop" and _always_thinks_first.get(model, True):
+            _always_thinks_first[model] = reply.splitter.opening_was_missing
         return reply
 
 

@@ -3,7 +3,7 @@ from typing import Any, Protocol
 import msgspec
 
 from agents.llm.calls import CallAssembler, ToolCall
-from agents.llm.chunks import ChunkDecoder, Delta, Usage
+from agents.llm.chunks import ChunkDecoder, Delta
 from agents.llm.errors import ModelError, provider_error
 from agents.llm.think import ThinkSplitter
 
@@ -40,7 +40,7 @@ class Reply:
         self.spoken = 0  # pieces passed to the listener
         self.calls: list[ToolCall] = []
         self.finish_reason = ""
-        self.usage = Usage()
+        self.usage: Any = None
 
     @property
     def text(self) -> str:
@@ -52,7 +52,12 @@ class Reply:
 
     def read(self, payload: bytes) -> None:
         # Any chunk can carry text, the finish reason and usage, so each field is read in each.
-        chunk = self._decoder.decode(payload)
+        try:
+            chunk = self._decoder.decode(payload)
+        except ModelError:
+            if self.finish_reason:  # The answer is whole, whatever trails it.
+                return
+            raise
         if chunk.error or chunk.object == "error":
             raise provider_error(chunk.error or msgspec.json.decode(payload))
         if chunk.usage:

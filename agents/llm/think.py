@@ -1,6 +1,8 @@
 from collections.abc import Callable
 
 OPEN, CLOSE = "<think>", "</think>"
+# A template's tag follows the thought or a line break. After these, the model writes about it.
+_BEFORE_A_MENTION = tuple(" `'\"(")
 
 
 class ThinkSplitter:
@@ -23,6 +25,7 @@ class ThinkSplitter:
         self._thinks_first = thinks_first
         self._pending = ""  # may be the start of a tag
         self._held: list[str] = []
+        self._last = ""  # the character before what is pending
         self._state: Callable[[str], None] = self._at_start
         self.opening_was_missing = False
 
@@ -59,9 +62,11 @@ class ThinkSplitter:
 
     def _undecided(self, text: str) -> None:
         before, opening, after = text.partition(OPEN)
-        sink = self._held.append if self._thinks_first else self._on_text
-        rest = self._until_close(before, sink, also=OPEN)
-        if rest is not None:
+        rest = self._until_close(before, self._pass_on, also=OPEN)
+        if rest is not None and self._last in _BEFORE_A_MENTION and not self._thinks_first:
+            self._state = self._on_text
+            self._state(CLOSE + rest + opening + after)
+        elif rest is not None:
             self.opening_was_missing = True
             if held := "".join(self._held):
                 self._on_reasoning(held)
@@ -74,6 +79,10 @@ class ThinkSplitter:
             self._pending += opening + after
             self.finish()
             self._state = self._on_text
+
+    def _pass_on(self, text: str) -> None:
+        self._last = text[-1]
+        (self._held.append if self._thinks_first else self._on_text)(text)
 
     def _after_block(self, text: str) -> None:
         if text := text.lstrip():

@@ -8,6 +8,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins, pagination, serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -39,6 +40,12 @@ class ByName(pagination.CursorPagination):
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 1000
+
+    def decode_cursor(self, request: Request) -> pagination.Cursor | None:
+        cursor = super().decode_cursor(request)
+        if cursor and "\0" in str(cursor.position):
+            raise NotFound(self.invalid_cursor_message)
+        return cursor
 
 
 def _checked(shape: type[serializers.Serializer[None]], data: Any) -> dict[str, Any]:
@@ -111,10 +118,11 @@ class SkillViewSet(
     @transaction.atomic
     def perform_update(self, serializer: serializers.BaseSerializer[Skill]) -> None:
         values, author = dict(serializer.validated_data), author_of(self.request)
-        if publish := values.pop("publish", False):
+        skill, publish = serializer.instance or Skill(), values.pop("publish", False)
+        if publish or (skill.published and values.get("name", skill.name) != skill.name):
             require(self.request, Scope.SKILLS, PUBLISH)
-        skill = serializer.instance or Skill()
-        skill.set_content(values)
+        for field, value in values.items():
+            setattr(skill, field, value)
         registry.save_drafts([skill], author=author)
         if publish:
             registry.publish([skill.pk], author=author)

@@ -39,7 +39,10 @@ def read(tree: Tree, reading: Reading, *, root_name: str) -> None:
 
 def _read_loose(tree: Tree, path: str, reading: Reading, *, alone: bool) -> None:
     """`name.md` files side by side, as GenOS takes them. A README is passed over."""
-    if not alone or not path.lower().endswith((".md", ".markdown")):
+    if not path.lower().endswith((".md", ".markdown")):
+        return
+    if not alone:
+        reading.notes.append(_("%(path)s: not in a skill's folder, so not read.") % {"path": path})
         return
     with reading.at(path):
         skillmd.refuse_if_large(tree[path].size)

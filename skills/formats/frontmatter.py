@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -10,11 +12,14 @@ from django.utils.translation import gettext as _
 from skills.formats.text import Unreadable
 
 MAX_DEPTH = 20
-MAX_REPAIRS = 20
+REPAIR_BUDGET = 20_000_000  # characters parsed, over all attempts
 
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
-_KEY_AND_VALUE = re.compile(r"(\s*(?:[\w-]+:|-) +)([^\s|>].*?)\s*")
-_CUT_AT_HASH = re.compile(r"[ \t]+#[^\s#].*")
+_KEY_AND_VALUE = re.compile(r"(\s*(?:[\w-]+:|-) +)([^\s|>].*)")
+_DESCRIPTION = re.compile(r"description *:(?: |\Z)", re.IGNORECASE)
+_COMMENT = re.compile(r"(?:^| )#(?: .*|$)")
+_CUT_AT_HASH = re.compile(r"[ \t]+#[^\s#]")
+_ODD_BREAKS = re.compile("[\x85\u2028\u2029]")  # YAML alone takes these for line ends.
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -28,7 +33,9 @@ def split(text: str) -> tuple[dict[str, yaml.Node], str]:
     if match is None:
         raise Unreadable(_("It must start with YAML frontmatter between two '---' lines."))
     first_line = text.count("\n", 0, max(match.start(1), 0)) + 1
-    root = _compose((match[1] or "").split("\n"), first_line)
+    lines = _ODD_BREAKS.sub(" ", match[1] or "").split("\n")
+    _quote_description(lines)
+    root = _compose(lines, first_line)
     if not isinstance(root, yaml.MappingNode):
         raise Unreadable(_("The frontmatter must hold 'key: value' lines."))
     return entries(root), text[match.end() :].strip()
@@ -44,8 +51,8 @@ def entries(mapping: yaml.MappingNode) -> dict[str, yaml.Node]:
 
 
 def _compose(lines: list[str], first_line: int) -> Any:
-    complaint = ""
-    for _attempt in range(MAX_REPAIRS):
+    complaint = _("The frontmatter has too many values that need quotes.")
+    for _attempt in range(REPAIR_BUDGET // (sum(map(len, lines)) + 20_000)):
         try:
             if not _quote_cut_values(lines):
                 return yaml.compose("\n".join(lines), Loader=yaml.CSafeLoader)
@@ -53,18 +60,34 @@ def _compose(lines: list[str], first_line: int) -> Any:
             marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
             message = _("The frontmatter is not valid YAML at line %(line)s: %(cause)s.")
             cause = {"line": first_line + marks[0], "cause": error.problem}
-            complaint = complaint or message % cause
             # Most often an unquoted value holds a colon, or starts with a bracket.
             suspects = marks[::-1] if "flow" in (error.context or "") else marks[:1]
             if not any(_quote(lines, number) for number in suspects):
-                break
+                raise Unreadable(message % cause) from None
         except yaml.YAMLError:
             raise Unreadable(_("The frontmatter holds a control character.")) from None
     raise Unreadable(complaint)
 
 
+def _quote_description(lines: list[str]) -> None:
+    """It is prose, often wrapped, and YAML would read meaning into its `:`, `#`, `!` and `&`."""
+    start = next((number for number, line in enumerate(lines) if _DESCRIPTION.match(line)), None)
+    if start is None:
+        return
+    below = takewhile(lambda line: not line[:1].strip(), lines[start + 1 :])
+    written = [lines[start].partition(":")[2], *below]
+    text = " ".join(filter(None, (_COMMENT.sub("", line.strip()).strip() for line in written)))
+    if text in _NULLS or text[0] in "|>":
+        return
+    with suppress(yaml.YAMLError):
+        if text[0] in "'\"" and yaml.compose("\n".join(written), Loader=yaml.CSafeLoader):
+            return
+    quoted = f"description: {json.dumps(text, ensure_ascii=False)}"
+    lines[start : start + len(written)] = [quoted] + [""] * (len(written) - 1)
+
+
 def _quote(lines: list[str], number: int) -> bool:
-    match = _KEY_AND_VALUE.fullmatch(lines[number]) if number < len(lines) else None
+    match = _KEY_AND_VALUE.fullmatch(lines[number].rstrip()) if number < len(lines) else None
     if match is None or (match[2][0] in "'\"" and match[2][-1] == match[2][0]):
         return False
     lines[number] = match[1] + json.dumps(match[2], ensure_ascii=False)
@@ -88,7 +111,8 @@ def _quote_cut_values(lines: list[str]) -> bool:
             raise Unreadable(_("The frontmatter is nested too deeply, or uses a YAML alias."))
         if isinstance(event, yaml.ScalarEvent) and event.value and not event.style:
             end: Any = event.end_mark
-            if end.line < len(lines) and _CUT_AT_HASH.match(lines[end.line], end.column):
+            is_name = re.fullmatch(r"[a-z0-9_./-]+", event.value)  # After one, it is a comment.
+            if not is_name and _CUT_AT_HASH.match(lines[end.line], end.column):
                 quoted |= _quote(lines, end.line)
     return quoted
 
@@ -113,8 +137,7 @@ def serialize(nodes: dict[str, yaml.Node]) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Unless they are escaped, YAML reads these three as line breaks.
-        style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
+        style = '"' if _ODD_BREAKS.search(data) else "|" if "\n" in data else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 

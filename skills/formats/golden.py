@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 
 from skills.formats.columns import bare
 from skills.formats.incoming import Content, Incoming, Reading, tidy_lines
-from skills.formats.tables import BadCell, Row, Table
-from skills.formats.text import Unreadable
+from skills.formats.tables import BadCell, MergedCell, Row, Table, refuse_bad_cells
 from skills.models import Skill
 
 FIRST_ROW = 7
@@ -43,10 +42,10 @@ VOCABULARY = {
 class GoldenRow(Incoming):
     def under_another_name(self) -> Skill | None:
         given = self.content["metadata"]
-        keys = [key for key in ("seq", "dataset_id") if key in given]
-        holders = Skill.objects.filter(metadata__has_keys=keys).only("metadata") if keys else []
-        same = (s.pk for s in holders if all(s.metadata[key] == given[key] for key in keys))
-        return Skill.objects.filter(pk=next(same, 0)).first()
+        same = {
+            f"metadata__{key}__iexact": given[key] for key in ("seq", "dataset_id") if key in given
+        }
+        return Skill.objects.filter(**same).first() if same else None
 
     def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
         if not skill.pk or overwrite:
@@ -73,6 +72,8 @@ def read(table: Table, reading: Reading, *, label: str) -> None:
         cells = dict(zip(COLUMNS, row + [""] * len(COLUMNS), strict=False))
         if not (cells["seq"] or cells["intent"]) or "필요 시" in cells["dataset_id"]:
             continue
+        if isinstance(cells["seq"], MergedCell):  # The lower part of a case that is two rows high.
+            continue
         # Rows added or removed above the header move where the cases start.
         started |= _is_case(row) or (number >= FIRST_ROW and not cells["seq"].strip("0123456789"))
         source = _("%(sheet)s, row %(number)s") % {"sheet": label, "number": number}
@@ -82,10 +83,7 @@ def read(table: Table, reading: Reading, *, label: str) -> None:
 
 
 def _draft(cells: dict[str, str], source: str, number: int) -> GoldenRow:
-    for column, cell in cells.items():
-        if isinstance(cell, BadCell) and column in ("seq", "intent", "utterance", "guide"):
-            message = _("'%(column)s' holds an error or a formula with no value: %(cell)s")
-            raise Unreadable(message % {"column": column, "cell": cell[:50]})
+    refuse_bad_cells({column: cells[column] for column in ("seq", "intent", "utterance", "guide")})
     cells = {
         column: "" if isinstance(cell, BadCell) else cell.replace("켈리", "젤리")
         for column, cell in cells.items()

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from skills.formats.columns import (
     CONTENT_COLUMNS,
     HEADERS,
+    METADATA_COLUMNS,
     TOO_LONG,
     Stamp,
     cell_for,
@@ -18,12 +19,13 @@ from skills.formats.columns import (
     with_cell,
 )
 from skills.formats.incoming import Content, Incoming, IncomingQuestion, Reading
-from skills.formats.tables import BadCell, Row, Table
+from skills.formats.tables import Row, Table, refuse_bad_cells
 from skills.formats.text import Unreadable
 from skills.models import SavedQuestion, Skill
 
 WIDTHS = (34, 48, 40, 60, 48, 30, 14, 14, 12, 12, 16)
 _ROWS_ABOVE_HEADER = 50
+_NOTES = ("description", *METADATA_COLUMNS)  # what a list of questions may have beside them
 
 
 @dataclass
@@ -49,13 +51,14 @@ class SheetRow(Incoming):
         if not skill.pk and cells != self.cells:
             raise Unreadable(_("The sheet could not hold all of this skill. Import it as a zip."))
         stamp = self.stamp
-        if stamp and skill.pk and not overwrite:
+        if stamp and skill.pk:
             touched = {
                 column: cell for column, cell in cells.items() if stamp.differs(column, cell)
             }
             if not (touched or self.renames):
                 return None
-            _refuse_conflict(stamp, cells, current)
+            if not overwrite:
+                _refuse_conflict(stamp, cells, current)
             cells, self.has_seen_draft = touched, skill.published is None
         elif stamp and not stamp.number and not any(map(stamp.differs, cells, cells.values())):
             self.draft_only = True
@@ -93,13 +96,17 @@ def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:
     columns = [column_for(cell) for cell in header]
     if twice := [c for c in columns if c and columns.count(c) > 1]:
         raise Unreadable(_("Two columns both mean '%(column)s'.") % {"column": twice[0]})
+    has_questions = "question" in columns and {*columns} <= {None, "question", "name", *_NOTES}
+    if has_questions and "description" in columns:
+        message = _("With both a question and a description, it could be skills or test questions.")
+        raise Unreadable(message)
+    used = {"question", "name"} if has_questions else {*columns} - {None, "question"}
     if unread := [
-        cell for cell, column in zip(header, columns, strict=True) if cell and not column
+        cell for cell, column in zip(header, columns, strict=True) if cell and column not in used
     ]:
         reading.notes.append(
             f"{label}: " + _("Not read: %(names)s.") % {"names": ", ".join(unread)}
         )
-    has_questions = "question" in columns and "description" not in columns
 
     rows = []
     for number, row in table.rows.items():
@@ -128,10 +135,7 @@ def _cells(row: Row, columns: list[str | None], *, is_csv: bool) -> dict[str, st
     # A CSV row that stops short says nothing of the other columns; in a workbook they are empty.
     padded = row if is_csv else row + [""] * len(columns)
     cells = {column: cell for column, cell in zip(columns, padded, strict=False) if column}
-    for column, cell in cells.items():
-        if isinstance(cell, BadCell):
-            message = _("'%(column)s' holds an error or a formula with no value: %(cell)s")
-            raise Unreadable(message % {"column": column, "cell": cell[:50]})
+    refuse_bad_cells(cells)
     return cells
 
 

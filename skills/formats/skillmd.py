@@ -57,9 +57,11 @@ def read(data: bytes, *, source: str, folder: str = "") -> Incoming:
     if "required_tools" in metadata:
         tools = _lines(metadata.pop("required_tools"), "required_tools")
         content["required_tools"] = tool_names(" ".join(tools))
-    description = description.removesuffix(_examples_suffix(content.get("examples", [])))
+    # An export that had to alter the description says what it was.
     whole = str(metadata.pop("full_description", ""))
-    content["description"] = whole if _shortened(whole) == description else description
+    for_genos = description == whole + _examples_suffix(content.get("examples", []))
+    content["description"] = whole if for_genos or description == _shortened(whole) else description
+    text = "" if for_genos and text == whole else text
     content["body"], replies = split_instructions(text)
     content["replies"] = replies
     content["metadata"] = {
@@ -69,6 +71,9 @@ def read(data: bytes, *, source: str, folder: str = "") -> Incoming:
     content["extra_frontmatter"] = frontmatter.serialize(nodes)
 
     incoming = Incoming(source, name or folder, content)
+    if "examples" in nodes and "examples" not in content:
+        message = _("'%(key)s' must be a list of texts. Quote any that holds a colon.")
+        incoming.warnings.append(message % {"key": "examples"})
     if folder and incoming.name != skill_name(folder):
         message = _("The name differs from the folder's; the skill is called '%(name)s'.")
         incoming.warnings.append(message % {"name": incoming.name})
@@ -100,7 +105,9 @@ def _metadata(nodes: dict[str, yaml.Node]) -> dict[str, Any]:
     if not isinstance(metadata, dict):
         raise Unreadable(_("'metadata' must hold 'key: value' lines."))
     domain_is_sector = value_of(nodes.get("domain")) in _SECTORS
-    if not metadata and (domain_is_sector or nodes.keys() & {"case_type", "required_tools"}):
+    if not metadata and (
+        domain_is_sector or nodes.keys() & {"case_type", "required_tools", "sector"}
+    ):
         metadata = {key: value_of(nodes.pop(key)) for key in _FLAT_KEYS if key in nodes}
         # In the flat form `domain` is the sector, and `category` is the domain.
         if domain_is_sector:
@@ -109,7 +116,9 @@ def _metadata(nodes: dict[str, yaml.Node]) -> dict[str, Any]:
             metadata["domain"] = metadata.pop("category")
     for key in ("examples", "required_tools"):
         value = value_of(nodes.get(key))
-        is_ours = isinstance(value, str | list) and all(isinstance(item, str) for item in value)
+        is_ours = isinstance(value, str | list) and all(
+            isinstance(item, str | None) for item in value
+        )
         if is_ours and key not in metadata:
             metadata[key] = value
             del nodes[key]
@@ -147,7 +156,7 @@ def write(skill: SkillVersion, *, for_genos: bool = False) -> bytes:
         description = skill.description + _examples_suffix(skill.examples)
         metadata["required_tools"] = skill.required_tools
         body = body or skill.description
-    elif description != skill.description:
+    if for_genos or description != skill.description:
         metadata["full_description"] = skill.description
     head = {
         "name": skill.name,

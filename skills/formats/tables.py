@@ -5,8 +5,10 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Any
 
 from django.conf import settings
@@ -18,8 +20,10 @@ from skills.formats.trees import open_zip
 MAX_CELL_CHARS = 32_767  # Excel's limit, in UTF-16 units
 MAX_COLUMNS = 100
 MAX_ROWS = 100_000
+EXCEL_ROWS = 1_048_576
 
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 _XML_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _NEEDS_XML_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -28,6 +32,17 @@ Row = list[str]
 
 class BadCell(str):
     """A cell that shows an error, or a formula with no computed value."""
+
+
+class MergedCell(str):
+    """The text of the cell above, which this one is merged with."""
+
+
+def refuse_bad_cells(cells: dict[str, str]) -> None:
+    for column, cell in cells.items():
+        if isinstance(cell, BadCell):
+            message = _("'%(column)s' holds an error or a formula with no value: %(cell)s")
+            raise Unreadable(message % {"column": column, "cell": cell[:50]})
 
 
 @dataclass(frozen=True)
@@ -102,8 +117,34 @@ def _read_sheets(file: IO[bytes], *, computed: bool) -> list[Table]:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
             cells = sheet.iter_rows(min_row=1, min_col=1, max_col=MAX_COLUMNS)
-            tables.append(Table(sheet.title, _filled(map(_sheet_row, cells))))
+            tables.append(table := Table(sheet.title, _filled(_sheet_rows(cells))))
+            with sheet._get_source() as xml:  # A sheet that is read as a stream has no such list.
+                _fill_merged(table, xml.read())
     return tables
+
+
+def _sheet_rows(rows: Iterable[Sequence[Any]]) -> Iterator[Row]:
+    blank = None
+    for cells in islice(rows, EXCEL_ROWS):
+        # openpyxl gives the same object for every missing row, and there can be a million.
+        row = [] if cells is blank else _sheet_row(cells)
+        blank = blank if row else cells
+        yield row
+
+
+def _fill_merged(table: Table, xml: bytes) -> None:
+    from openpyxl.utils import range_boundaries
+
+    numbers = list(table.rows)
+    for area in islice(_MERGED.findall(xml), MAX_ROWS):
+        column, top, _right, bottom = range_boundaries(area.decode())
+        text = "".join(table.rows.get(top, [])[column - 1 : column])
+        for number in numbers[bisect(numbers, top) : bisect(numbers, bottom)] if text else ():
+            row = table.rows[number]
+            if any(row[column - 1 : column]):
+                break
+            row += [""] * (column - len(row))
+            row[column - 1] = MergedCell(text)
 
 
 def _sheet_row(cells: Sequence[Any]) -> Row:

@@ -19,6 +19,13 @@ _FILLER = re.compile(
     r"|today|tomorrow|yesterday|week|weekend|month|year"
 )
 
+# Without one of these, a short message is a request of its own: 지점 어디야.
+_POINTER = re.compile(
+    r"\d|그[럼러리거건중것]|근데|이[거건번]|저[거번]|지난|다음|작년|올해|어제|말고|다른"
+    r"|(?:그|또|더|다시|and|about|then|that|it|one|another|too|instead)$"
+)
+_ELLIPSIS = re.compile(r"(?:[은는도만로]|말고)요?$")  # 스페셜은? 충전만요
+
 
 def gist(message: str) -> str:
     """A long message says what it wants at its start or at its end."""
@@ -30,7 +37,8 @@ def subject_if_brief(message: str) -> str | None:
     """What a short message names besides filler, maybe nothing. None if it can stand alone."""
     words = words_of(message)
     subject = [word for word in words if not _FILLER.fullmatch(word)]
-    return " ".join(subject) if len(words) <= 5 and len(subject) <= 2 else None
+    leans = not subject or _ELLIPSIS.search(words[-1]) or any(map(_POINTER.match, words))
+    return " ".join(subject) if leans and len(words) <= 5 and len(subject) <= 2 else None
 
 
 def halves(message: str) -> list[str]:

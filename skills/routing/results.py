@@ -41,7 +41,10 @@ class Filters:
     def allows(self, entry: Entry) -> bool:
         return (
             self.allows_id(entry.skill_id)
-            and (not self.required_tool or self.required_tool in entry.required_tools)
+            and (
+                not self.required_tool
+                or any(same_word(self.required_tool, name) for name in entry.required_tools)
+            )
             and all(
                 not (wanted := getattr(self, key)) or same_word(wanted, entry.facets.get(key, ""))
                 for key in FACETS

@@ -49,12 +49,12 @@ class Searcher:
             return False
         found = self._search(subject)
         best = found.matches[0] if found.matches else None
-        return best is None or best.name == previous or best.confidence < 2 * found.threshold
+        return best is None or best.name == previous or best.confidence < 2 * THRESHOLDS[found.mode]
 
     def _search(self, text: str, count: int = 0, *, also: int | None = None) -> Routing:
         allowed = np.flatnonzero(self._allowed)
         if not (words_of(text) and len(allowed)):
-            return Routing([], "hybrid" if self._catalogue.embedding_model else "lexical", 0)
+            return self._routing([], has_vector=bool(self._catalogue.embedding_model))
         query = Query(text, self._embed(text), self._catalogue.embedding_floor)
         size, ids = max(SHORTLIST, count), self._index.skill_ids
         coverage = self._index.coverage(ngrams([text]).buckets)
@@ -67,9 +67,12 @@ class Searcher:
 
         entries = [self._index.entries[place] for place in shortlist]
         matches = rerank(self._index, query, entries, coverage[shortlist])
-        mode = "lexical" if query.vector is None else "hybrid"
+        return self._routing(matches, has_vector=query.vector is not None)
+
+    def _routing(self, matches: list[Match], *, has_vector: bool) -> Routing:
+        mode = "hybrid" if has_vector else "lexical"
         # A threshold is set for the catalogue's usual mode, and the two have different scales.
-        is_usual = query.vector is not None or not self._catalogue.embedding_model
+        is_usual = has_vector or not self._catalogue.embedding_model
         chosen = self._catalogue.threshold if is_usual else None
         return Routing(matches, mode, THRESHOLDS[mode] if chosen is None else chosen)
 

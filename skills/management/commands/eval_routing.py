@@ -53,7 +53,8 @@ class Command(DatabaseCommand):
         reading = read_path(path)
         if reading.errors:
             raise CommandError("\n".join(reading.errors))
-        return [(question.text, question.skill) for question in reading.questions]
+        names = Skill.objects.current_names()
+        return [(q.text, names.get(q.skill, q.skill)) for q in reading.questions]
 
 
 def _table(report: dict[str, Any]) -> str:

@@ -23,7 +23,8 @@ class Command(DatabaseCommand):
         parser.add_argument("--korean", action="store_true", help="Korean headers in a sheet")
 
     def handle(self, *, path: Path, genos: bool, template: bool, korean: bool, **_: Any) -> None:
-        suffix = "" if path.is_dir() else path.suffix.lower().removeprefix(".")
+        suffix = path.suffix.lower().removeprefix(".")
+        suffix = suffix if suffix.isalpha() and not path.is_dir() else ""  # skills-v1.2 is a folder
         kind = "genos" if genos else "template" if template else suffix
         if not exporting.FILE_NAMES.get(kind, "?").endswith(f".{suffix}") and (kind or suffix):
             raise CommandError(
