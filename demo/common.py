@@ -1,7 +1,6 @@
 """What the business areas share: number types, name matching and result shapes."""
 
 from collections.abc import Callable, Iterable, Sized
-from dataclasses import asdict
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
@@ -62,7 +61,7 @@ def pick(wanted: str, rows: Iterable[Row], names: Callable[[Row], Iterable[str]]
 
 def record(row: Any, *fields: str) -> Data:
     """A copy of a fixture row's fields (by default all), without those that have no value."""
-    values = asdict(row)
+    values = vars(row)
     return {name: values[name] for name in fields or values if values[name] is not None}
 
 

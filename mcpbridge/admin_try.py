@@ -26,7 +26,8 @@ class TryForm(forms.Form):
     arguments = forms.JSONField(
         label=_("Arguments"),
         required=False,
-        widget=forms.Textarea({"rows": 3, "placeholder": "{}"}),
+        widget=forms.Textarea({"rows": 3}),
+        initial={},
     )
     confirmation = forms.UUIDField(required=False)
 

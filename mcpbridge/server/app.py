@@ -1,7 +1,7 @@
 """Our MCP server, whatever the transport."""
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Any
 
 from mcp import MCPError, types
@@ -33,14 +33,23 @@ def _declaration(name: str) -> types.Tool:
     )
 
 
-@lru_cache(maxsize=64)
-def _listing(names: tuple[str, ...]) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[_declaration(name) for name in names])
-
-
 def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
     async def list_tools(ctx: Context, params: Any) -> types.ListToolsResult:
-        return _listing((*meta_tools, *sorted(served_tools(caller_of(ctx)))))
+        names = [*meta_tools, *sorted(served_tools(caller_of(ctx)))]
+        return types.ListToolsResult(tools=[_declaration(name) for name in names])
+
+    listings: dict[tuple[str, frozenset[str] | None], Any] = {}
+
+    async def remember_listings(
+        ctx: Context, call_next: Callable[[Context], Awaitable[Any]]
+    ) -> Any:
+        """The SDK would check and serialise every schema again for each request."""
+        if ctx.method != "tools/list" or not set(ctx.params or ()) <= {"_meta"}:
+            return await call_next(ctx)
+        key = (ctx.protocol_version, caller_of(ctx).mcp_tools)
+        if key not in listings:
+            listings[key] = await call_next(ctx)
+        return listings[key]
 
     async def call_tool(ctx: Context, params: types.CallToolRequestParams) -> Any:
         return await calls.call_tool(ctx, params, caller_of(ctx))
@@ -67,4 +76,5 @@ def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
     )
     server.middleware.clear()  # OpenTelemetry spans, which nothing here exports
     apply_extensions(server, [Skills(get_catalog=get_catalog)])
+    server.middleware.append(remember_listings)
     return server
