@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 import unicodedata
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -74,17 +75,23 @@ def _last_asked(turn: LiveTurn) -> Confirmation | None:
         turn__updated_at__lte=turn.arrived_at,
         turn__lt=turn.id,
     )
-    asked = shown.order_by("turn").last()
+    asked = shown.select_related("turn").order_by("turn").last()
     if asked is None:
         return None
     # Any other reply since has dropped it. Turns are in one order, so this cannot be raced.
     since = Turn.objects.filter(session=turn.session_id, pk__gt=asked.turn_id or 0, pk__lt=turn.id)
     replies = since.order_by("-pk").values_list("question", flat=True)
-    return asked if all(map(is_yes, replies.iterator(20))) else None
+    if not all(map(is_yes, replies.iterator(20))):
+        return None
+    # A report that ends in a question of its own has earned the next yes.
+    read_by = turn.arrived_at - timedelta(seconds=DOUBLE_SEND_SECONDS)
+    reports = since.filter(status=Status.ANSWERED, updated_at__lt=read_by, answer__endswith="?")
+    return None if asked.used_at and reports.exists() else asked
 
 
 async def stored_outcome(confirmation: Confirmation) -> Envelope | None:
-    """What came of it, waiting if it is still running. None if it was never used."""
+    """What came of it, waiting if it still runs. If it was never used: None, and it is dropped."""
+    await in_database(Confirmation.objects.filter(pk=confirmation.pk, used_at=None).delete)
     row = Confirmation.objects.filter(pk=confirmation.pk).exclude(used_at=None)
     while used := await in_database(row.first):
         if used.result:

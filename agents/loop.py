@@ -2,14 +2,17 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
 from agents import approval
+from agents.language import language_of
 from agents.llm.calls import ToolCall
 from agents.llm.endpoint import Endpoint
 from agents.llm.errors import ModelError
@@ -17,11 +20,16 @@ from agents.llm.reply import Reply
 from agents.model_calls import ModelCalls
 from agents.prompt import Prompt, system_message
 from agents.templated import answer_without_model, outcome_text
-from agents.toolbox import SKILL_RULES, Toolbox
+from agents.toolbox import PUT_OFF, SKILL_RULES, Toolbox
 from agents.turn import LiveTurn
 from history.prompts import Message, Part
-from mcpbridge.envelope import OUTCOME_UNKNOWN, Envelope
+from mcpbridge.envelope import Envelope, failure
 from mcpbridge.models import Confirmation
+
+logger = logging.getLogger(__name__)
+
+# A model would take these for failures, where the action may well have gone through.
+NOTHING_TO_REPORT = ("T500", "T502", "T504")
 
 
 async def answer(turn: LiveTurn) -> None:
@@ -37,8 +45,9 @@ async def answer(turn: LiveTurn) -> None:
 
 
 async def _converse(
-    turn: LiveTurn, toolbox: Toolbox, endpoint: Endpoint, rounds: list[Message]
+    turn: LiveTurn, toolbox: Toolbox, endpoint: Endpoint, rounds: list[Message], done: str = ""
 ) -> None:
+    """`done` words the outcome of an action that `rounds` holds."""
     agent = turn.agent
     system = system_message(agent.prompt, SKILL_RULES if agent.uses_skills else "")
     prompt = Prompt(system, turn.window, turn.question, rounds)
@@ -52,7 +61,9 @@ async def _converse(
         if toolbox.proposed:
             proposal, call = toolbox.proposed
             # Some providers refuse a tool result unless the call comes back with its reasoning.
-            echo = {**reply.echo(), "tool_calls": [call.as_sent()]}
+            echo = {**reply.echo(), "tool_calls": [c.as_sent() for c in (call, *toolbox.put_off)]}
+            if done:  # Or the next question would look as if the yes had been missed.
+                turn.say(done)
             return await approval.ask(turn, proposal, {"model": endpoint.label, "echo": echo})
         prompt.rounds += _round(reply.text, reply.echo(), results)
     toolbox.settle_skill()
@@ -68,26 +79,40 @@ def _round(text: str, echo: dict[str, Any], results: Sequence[Envelope]) -> list
 
 
 async def _carry_out(turn: LiveTurn, toolbox: Toolbox, asked: Confirmation) -> None:
-    """Run the stored call, with no routing, and have the model report it."""
+    """Run the stored call, with no routing, and have the model report it.
+
+    From the moment that it may have started, every way out tells the customer where it stands.
+    """
+    translation.activate(language_of(asked.turn.question if asked.turn else ""))
     await toolbox.resume(asked.skill)
     call = ToolCall(asked.pk.hex[:9], asked.tool, [asked.arguments])
-    result = None if asked.used_at else await toolbox.run_approved(call, asked.pk)
-    if result is None:
-        if earlier := await approval.stored_outcome(asked):
-            again = _("This request has already been handled.")
-            return turn.say(f"{again} {await outcome_text(asked, earlier, toolbox)}")
-        return turn.say(_("That request is no longer open, so nothing was done. Please ask again."))
-
+    standing = await outcome_text(asked, failure("T504", ""), toolbox)
     try:
-        endpoint = turn.agent.endpoint()
-        if endpoint and result["code"] not in OUTCOME_UNKNOWN:
-            saved = json.loads(asked.context)
-            same_model = saved.get("model") == endpoint.label
-            echo = saved["echo"] if same_model else {"tool_calls": [call.as_sent()]}
-            return await _converse(turn, toolbox, endpoint, _round("", echo, [result]))
-    except Refusal:
-        turn.end_paragraph()  # The action has run, and the customer must hear so whatever failed.
-    return turn.say(await outcome_text(asked, result, toolbox))
+        result = await toolbox.run_approved(call, asked.pk) if asked.is_open else None
+        if result is None:
+            standing = await _why_nothing_ran(asked, toolbox)
+        else:
+            standing = await outcome_text(asked, result, toolbox)
+            endpoint = turn.agent.endpoint()
+            if endpoint and result["code"] not in NOTHING_TO_REPORT:
+                saved = json.loads(asked.context)
+                same_model = saved.get("model") == endpoint.label
+                echo = saved["echo"] if same_model else {"tool_calls": [call.as_sent()]}
+                results = [result] + [PUT_OFF] * (len(echo["tool_calls"]) - 1)
+                return await _converse(turn, toolbox, endpoint, _round("", echo, results), standing)
+    except (Refusal, asyncio.CancelledError):
+        pass
+    except Exception:
+        logger.exception("Turn %s failed after its action was approved.", turn.id)
+    turn.end_paragraph()
+    return turn.say(standing)
+
+
+async def _why_nothing_ran(asked: Confirmation, toolbox: Toolbox) -> str:
+    if earlier := await approval.stored_outcome(asked):
+        again = _("This request has already been handled.")
+        return f"{again} {await outcome_text(asked, earlier, toolbox)}"
+    return _("That request is no longer open, so nothing was done. Please ask again.")
 
 
 def _refuse_unfinished(reply: Reply) -> None:

@@ -45,6 +45,8 @@ async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
         result = results[name] = await toolbox.run(ToolCall(name, name))
         if toolbox.proposed:
             return await approval.ask(turn, toolbox.proposed[0], {})
+        if result["code"] == "T422":  # Another server's error text is not for customers.
+            raise Refusal(_("The tool failed."))
         if result["code"] != OK:
             raise Refusal(await _filled(skill, toolbox, results) or result["message"])
     return turn.say(await _filled(skill, toolbox, results) or needs_model)
@@ -73,5 +75,5 @@ async def outcome_text(asked: Confirmation, result: Envelope, toolbox: Toolbox) 
     if toolbox.claimed and (text := await _filled(toolbox.claimed, toolbox, {asked.tool: result})):
         return text
     if result["code"] == OK:
-        return _("This has been done: %(action)s") % {"action": asked.text}
+        return _("What you confirmed has been done.")
     return _("This was not done: %(reason)s") % {"reason": result["message"]}

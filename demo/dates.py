@@ -58,7 +58,9 @@ def parse_month(text: str) -> Span:
     text = _compact(text)
     if text in _MONTHS:
         return _whole_months(add_months(TODAY, _MONTHS[text]))
-    if match := re.fullmatch(r"(\d\d?)(?:월달?)?", text):
+    if match := re.fullmatch(r"(\d\d?|[한두세])(?:달|개월)전", text):
+        return _whole_months(add_months(TODAY, -(_COUNTS.get(match[1]) or int(match[1]))))
+    if match := re.fullmatch(r"(?:지난(?=\d+월))?(\d\d?)(?:월달?)?", text):
         month = int(match[1])
         return _whole_months(_date(TODAY.year - (month > TODAY.month), month, 1))
     if match := re.fullmatch(r"(\d{4})-(\d\d)", normalise_month(text)):

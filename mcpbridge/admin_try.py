@@ -58,6 +58,8 @@ def try_tool(request: HttpRequest) -> HttpResponse:
         )
         if isinstance(result, Proposal):
             context["asked"] = confirmations.store(result, caller, Source.ADMIN)
+        elif result is None:
+            context["result"] = _("That confirmation is used, out of date, or for another call.")
         else:
             context["result"] = json.dumps(result, ensure_ascii=False, indent=2)
     return TemplateResponse(

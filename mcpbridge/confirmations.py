@@ -116,3 +116,9 @@ def drop(approval: Approval, caller: Caller) -> None:
     if approval.id:
         asked = Confirmation.objects.open().filter(pk=approval.id, source=approval.source)
         asked.filter(client_id=caller.client_id).delete()
+
+
+def settle(confirmation_id: UUID, refusal: Envelope) -> bool:
+    """Use up a confirmation whose action was refused before it started. False if it is not open."""
+    asked = Confirmation.objects.open().filter(pk=confirmation_id)
+    return bool(asked.update(used_at=timezone.now(), result=json.dumps(refusal)))

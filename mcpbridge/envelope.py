@@ -7,7 +7,7 @@ __all__ = ["OK", "OUTCOME_UNKNOWN", "Envelope", "failure", "success"]
 Envelope = dict[str, Any]
 
 # After one of these, an action may or may not have taken effect.
-OUTCOME_UNKNOWN = ("T500", "T502", "T504")
+OUTCOME_UNKNOWN = ("T422", "T500", "T502", "T504")
 
 
 def success(data: Any, message: str = "success") -> Envelope:

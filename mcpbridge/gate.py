@@ -17,6 +17,7 @@ from access.db import in_database
 from mcpbridge import confirmations
 from mcpbridge.confirmations import Approval, Proposal
 from mcpbridge.envelope import OK, Envelope, failure, success
+from mcpbridge.models import Source
 from skills.hooks.runner import SkillHooks
 from skills.hooks.sandbox import HookFailed
 from skills.models import SkillVersion
@@ -40,29 +41,37 @@ async def call_tool(
     tools: Mapping[str, Tool],
     skill: SkillVersion | None = None,
     approval: Approval | None = None,
-) -> Envelope | Proposal:
+) -> Envelope | Proposal | None:
     """Run one of `tools`, or for an action with no stored confirmation, say what to confirm.
 
+    None means that the confirmation which `approval` names is not open for this call.
     Whatever goes wrong with the tool or a hook comes back as a code and a message.
     """
-    tool = tools.get(name)
-    if tool is None:
-        return failure("T404", _("There is no tool named %(name)s.") % {"name": name[:100]})
     hooks = SkillHooks(skill, tools, caller) if skill else None
+    asked = approval.id if approval else None
+    in_chat = approval is not None and approval.source == Source.CHAT
     try:
-        arguments = await checked_arguments(tool, arguments, hooks)
-        if tool.read_only:
-            result = await _within_the_limit(_run(tool, arguments, caller))
-        elif approval and (done := await _act(tool, arguments, caller, approval)):
+        if (tool := tools.get(name)) is None:
+            raise ToolError("T404", _("There is no tool named %(name)s.") % {"name": name[:100]})
+        checked = await _checked_arguments(tool, arguments, hooks)
+        if in_chat:
+            checked = arguments  # They passed the hook before, and are what the customer saw.
+        if tool.read_only and not in_chat:
+            result = await _within_the_limit(_run(tool, checked, caller))
+        elif approval and (done := await _act(tool, checked, caller, approval)):
             result = done
         else:
-            return await propose(tool, arguments, caller, skill)
+            return None if asked else await propose(tool, checked, caller, skill)
     except ToolError as error:
-        return failure(error.code, error.message)
+        refused = failure(error.code, error.message)
+        if in_chat and asked:
+            # Or a later "ok", meant as "understood", could still run it.
+            return refused if await in_database(confirmations.settle, asked, refused) else None
+        return refused
     return await _after(tool, result, hooks) if hooks else result
 
 
-async def checked_arguments(
+async def _checked_arguments(
     tool: Tool, arguments: dict[str, Any], hooks: SkillHooks | None
 ) -> dict[str, Any]:
     """Validated, and passed by the skill's hook. Raises ToolError."""

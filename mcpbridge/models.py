@@ -46,6 +46,10 @@ class Confirmation(models.Model):
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def is_open(self) -> bool:
+        return self.used_at is None and self.expires_at > timezone.now()
+
 
 class AuditEntry(models.Model):
     """A started action. All that is personal is in the confirmation, and is erased with it."""

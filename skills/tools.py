@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar, get_type_hints
 
-import msgspec
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import from_json
 
 from access.caller import Caller
 from access.db import in_thread
@@ -104,8 +104,8 @@ class Tool(ABC):
             schema = self.parameters.get("properties", {}).get(name)
             kind = schema.get("type") if isinstance(schema, dict) else None
             if isinstance(value, str) and kind in ("object", "array", "integer", "number"):
-                with suppress(ValueError, RecursionError):
-                    given[name] = msgspec.json.decode(value)
+                with suppress(ValueError):
+                    given[name] = from_json(value, allow_inf_nan=False)  # It bounds the depth.
         return given
 
 

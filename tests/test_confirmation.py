@@ -1,6 +1,7 @@
 """An action in chat runs once, on the customer's yes to what they were shown."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -38,7 +39,7 @@ class Ledger:
     def propose(self, **more):
         self.model.script(self.action(**more))
         self.model.otherwise = lambda request: says("noted")
-        return self.say("기록해 줘")
+        return self.say("log it")
 
     @property
     def lines(self):
@@ -165,6 +166,47 @@ def test_of_two_actions_in_a_round_only_the_first_is_pending(ledger, model):
     ledger.say("네")
 
     assert ledger.lines == ["first"]
+    assert [result["code"] for result in model.tool_results()] == ["0000", "T409"]
+
+
+def test_a_model_cannot_put_the_action_that_just_ran_to_the_customer_again(ledger, model):
+    ledger.propose()
+    model.script(ledger.action(), says("done"))
+
+    assert ledger.say("yes").text == "done"
+
+
+def test_a_next_question_comes_after_word_of_the_last_action(ledger, model):
+    ledger.propose()
+    model.script(ledger.action("second"))
+
+    assert ledger.say("yes").text.startswith("What you confirmed has been done.\n\n")
+
+
+def test_a_yes_to_the_reports_own_question_goes_to_the_model(ledger, model, chat_id):
+    ledger.propose()
+    model.script(says("Done. Shall I read it back?"), says("It says: ran."))
+    ledger.say("yes")
+    time.sleep(1.1)
+
+    assert ledger.say("yes").text == "It says: ran."
+    assert ledger.lines == ["ran"]
+
+
+def test_a_restart_during_the_report_still_tells_the_outcome(ledger, model, site, model_env):
+    ledger.web = site.serve(**model_env, SHUTDOWN_GRACE_SECONDS="0")
+    ledger.propose()
+    model.script(says(20.0))
+
+    with ThreadPoolExecutor() as callers:
+        answer = callers.submit(ledger.say, "yes")
+        eventually(lambda: len(model.requests) == 2)
+        ledger.web.process.terminate()
+
+    assert (answer.result().text, answer.result().error) == (
+        "What you confirmed has been done.",
+        "",
+    )
 
 
 def test_ten_approvals_on_two_processes_run_it_once_and_confirm_nothing_else(

@@ -94,6 +94,21 @@ def test_a_script_cannot_change_the_arguments_after_the_yes(
 
     web.ask("네", chatId=chat_id)
 
+    assert (tmp_path / "ran").read_text() == "!\n"
+
+
+def test_a_yes_that_the_hook_refuses_cannot_be_followed_by_one_that_runs(
+    web, model, with_hook, chat_id, tmp_path
+):
+    model.script(calls("append_line", path=str(tmp_path / "ran")), says("점검 중이에요."))
+    with_hook("")
+    web.ask("도서관 좌석 예약", chatId=chat_id)
+    with_hook("def before_tool(t, a, c):\n    return {'allowed': False, 'reason': '점검'}")
+    web.ask("네", chatId=chat_id)
+
+    with_hook("")
+
+    assert "처리하지 못했습니다: 점검" in web.ask("확인", chatId=chat_id).text
     assert not (tmp_path / "ran").exists()
 
 

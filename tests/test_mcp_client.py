@@ -75,7 +75,7 @@ class Scripted(BaseHTTPRequestHandler):
             }
         if method == "tools/call":
             self.server.calls.append((params["name"], params["arguments"], self.headers))
-            return {"content": [{"type": "text", "text": '{"stock": 3}'}]}
+            return self.server.result
         return None
 
 
@@ -84,6 +84,7 @@ def remote(committed):
     with LocalServer(Scripted) as server:
         server.tools, server.calls = ["stock.check", "echo", "load_skill"], []
         server.status, server.delay, server.logins, server.era = 200, 0, 0, 0
+        server.result = {"content": [{"type": "text", "text": '{"stock": 3}'}]}
         server.root = server.url.removesuffix("/v1")
         yield server
         server.shutdown()
@@ -147,8 +148,13 @@ def test_a_remote_tool_is_an_action_until_it_is_marked_read_only(
     assert headers["X-User-Id"] == "%EA%B9%80%207"
 
     RemoteTool.objects.update(read_only=True), settle()
+    remote.result = {
+        "content": [],
+        "structuredContent": {"code": "200", "message": "OK", "data": 3},
+    }
     model.script(calls("stock_check"), says("still 3"))
     assert web.ask("and now?", **body).text == "still 3"
+    assert model.tool_results()[0]["code"] == "0000"
 
 
 def test_a_server_that_is_down_or_slow_costs_one_tool_error_and_then_comes_back(

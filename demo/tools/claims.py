@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from demo.common import FIRE, LIFE, Data, empty_unless, matches, pick, record
+from demo.common import FIRE, LIFE, Data, empty_unless, matches, pick, quoted, record
 from demo.dates import Period, parse_period
 from demo.tools.insurance import DENTAL, DRIVER, MEDICAL, Contract
 from skills.tools import Notice, ToolError, tool
@@ -64,8 +64,8 @@ def _insurer(company: str) -> str:
 
 
 def _confirm_claim(company: str, claim_type: str | None = None) -> str:
-    subject = " ".join(filter(None, [_insurer(company), claim_type]))
-    return f"{subject} 보험금 청구 화면으로 연결합니다."
+    kind = f" 청구 유형: {quoted(claim_type)}" if claim_type else ""
+    return f"{_insurer(company)} 보험금 청구 화면으로 연결합니다.{kind}"
 
 
 @tool(confirm=_confirm_claim)

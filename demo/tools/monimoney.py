@@ -100,7 +100,8 @@ def _destination(amount: int, target_account: str | None) -> Account:
 
 
 def _confirm_withdrawal(amount: int, target_account: str | None = None) -> str:
-    return f"모니머니 {amount:,}원을 {_destination(amount, target_account).name} 계좌로 출금합니다."
+    account = _destination(amount, target_account)
+    return f"모니머니 {amount:,}원을 출금합니다. 받는 계좌: {account.name}"
 
 
 @tool(confirm=_confirm_withdrawal)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from demo.common import Data, Integer, record, squash
+from demo.common import Data, Integer, quoted, record, squash
 from skills.tools import ToolError, tool
 
 ROUND = "2026년 7월 1회차"
@@ -97,7 +97,7 @@ def monischool_hint_inquiry(session: Session) -> Data:
 
 
 def _confirm_answer(session: int, answer: str) -> str:
-    return f"모니스쿨 {_open_quiz(session).session}교시에 답안 '{answer}'을(를) 제출합니다."
+    return f"모니스쿨 {_open_quiz(session).session}교시에 답안을 제출합니다: {quoted(answer)}"
 
 
 @tool(confirm=_confirm_answer)

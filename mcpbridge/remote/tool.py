@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_FAILURE_CODE = re.compile(r"[A-Z]{1,3}[45]\d\d")
+
 
 def remote_tools() -> dict[str, Tool]:
     rows = RemoteTool.objects.filter(offered=True, server__enabled=True).select_related("server")
@@ -28,7 +31,9 @@ class Remote(Tool):
     def __init__(self, row: RemoteTool) -> None:
         self._row, self.origin = row, row.server.name
         self.name, self.description, self.read_only = row.name, row.description, row.read_only
-        self.parameters = {"properties": {}, **json.loads(row.schema), "type": "object"}
+        self.parameters = {**json.loads(row.schema), "type": "object"}
+        if not isinstance(self.parameters.get("properties"), dict):
+            self.parameters["properties"] = {}
 
     def normalise(self, arguments: dict[str, Any]) -> dict[str, Any]:
         from jsonschema import Draft202012Validator, validators
@@ -36,6 +41,12 @@ class Remote(Tool):
 
         given, schema = self.without_blanks(arguments), self.parameters
         try:
+            # For an argument that it must have, a blank is a value.
+            given |= {
+                key: arguments[key]
+                for key in schema.get("required", ())
+                if key in arguments.keys() - given
+            }
             # With an empty registry, a `$ref` to an address is never fetched.
             check = validators.validator_for(schema, Draft202012Validator)(
                 schema, registry=Registry()
@@ -89,6 +100,7 @@ def _unwrapped(data: Any) -> Any:
         and isinstance(data["code"], str)
     ):
         return data
-    if data["code"] != OK:
+    if _FAILURE_CODE.fullmatch(data["code"]):
         raise ToolError(data["code"], str(data["message"]))
-    return Notice(str(data["message"]), data["data"])
+    # Another scheme's "200" or "OK" is not ours to judge.
+    return Notice(str(data["message"]), data["data"]) if data["code"] == OK else data

@@ -70,7 +70,7 @@ def _signature(name: str, caller: Caller) -> str:
 async def _through_the_gate(
     ctx: Context, params: types.CallToolRequestParams, name: str, arguments: Data, caller: Caller
 ) -> Envelope | types.InputRequiredResult:
-    async def attempt(approval: Approval) -> Envelope | Proposal:
+    async def attempt(approval: Approval) -> Envelope | Proposal | None:
         tools = served_tools(caller)
         return await gate.call_tool(name, arguments, caller, tools=tools, approval=approval)
 
@@ -79,7 +79,7 @@ async def _through_the_gate(
     else:
         proposal = await attempt(Approval(Source.VOUCH))
         if not isinstance(proposal, Proposal):
-            return proposal
+            return proposal or _not_open()
         if not _can_elicit(ctx):
             return failure("T428", f"{proposal.text} {_how_to_confirm()}")
         asked = str(
@@ -101,9 +101,11 @@ async def _through_the_gate(
         await in_database(confirmations.drop, approval, caller)
         return failure("T403", _("The action was not confirmed, and did not run."))
     result = await attempt(approval)
-    if isinstance(result, Proposal):
-        return failure("T403", _("That confirmation is used, out of date, or for another call."))
-    return result
+    return result if isinstance(result, dict) else _not_open()
+
+
+def _not_open() -> Envelope:
+    return failure("T403", _("That confirmation is used, out of date, or for another call."))
 
 
 def _can_elicit(ctx: Context) -> bool:

@@ -35,6 +35,7 @@ def _postings(entries: Sequence[Entry]) -> tuple[Integers, Integers, Integers]:
 
 class Segment:
     def __init__(self, entries: Sequence[Entry]) -> None:
+        self._invert(entries)  # First, so that its working memory is free again by now.
         sizes = [len(entry.texts) for entry in entries]
         self.owners = np.repeat(np.arange(len(entries)), sizes)
         self.vectors = np.concatenate([e.vectors for e in entries] or [np.empty((0, 0), "f4")])
@@ -44,6 +45,7 @@ class Segment:
             for entry, size, end in zip(entries, sizes, np.cumsum(sizes), strict=True)
         ]
 
+    def _invert(self, entries: Sequence[Entry]) -> None:
         # A posting is one integer, sorted in place: bucket, then skill (24 bits), then count (8).
         chunks = [np.empty(0, np.int64)]
         for number, batch in enumerate(batches(entries, 100)):

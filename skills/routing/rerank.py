@@ -6,9 +6,11 @@ Nothing is trained, so an edit costs only the embeddings of its new texts.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from skills.embedding.encoders import Vectors, unit
@@ -49,12 +51,15 @@ class Query:
 def rerank(index: Index, query: Query, entries: Sequence[Entry], coverage: Floats) -> list[Match]:
     mix = _KOREAN if _HANGUL.search(query.text) else _OTHER
     picked = [(entry, _rows_to_use(entry, query)) for entry in entries]
-    texts = [entry.texts[row] for entry, rows in picked for row in rows]
+    groups = [tuple(entry.texts[row] for row in rows.tolist()) for entry, rows in picked]
+    texts = [text for group in groups for text in group]
     sizes = np.array([len(rows) for _entry, rows in picked])
     firsts = sizes.cumsum() - sizes
 
     # In each matrix the message is the last row.
-    kernel = lexical = _overlap(index, [*texts, query.text])
+    kernel = lexical = _overlap(
+        index, [*map(_counted, groups), _counted.__wrapped__((query.text,))]
+    )
     closeness = lexical[-1, :-1]
     centroid: Floats = np.zeros(len(entries))
     if query.vector is not None:
@@ -96,13 +101,27 @@ def _rows_to_use(entry: Entry, query: Query) -> Integers:
     return np.append(0, 1 + np.argsort(-nearness, kind="stable")[: TEXTS_A_SKILL - 1])
 
 
-def _overlap(index: Index, texts: list[str]) -> Floats:
-    """TF-IDF cosines between all the texts, with both kinds of n-gram weighing the same."""
+class _Counted(NamedTuple):
+    lengths: Integers  # how many n-grams each text has
+    buckets: NDArray[np.int32]
+    weights: NDArray[np.float32]
+
+
+@lru_cache(maxsize=2000)
+def _counted(texts: tuple[str, ...]) -> _Counted:
+    """Kept for the skills in demand: hashing a shortlist anew would be a third of a search."""
     rows, buckets, counts = ngrams(texts)
-    values = (1 + np.log(counts)) * index.idf(buckets)
-    groups = 2 * rows + (buckets & 1)
-    values /= np.sqrt(2 * np.bincount(groups, values**2))[groups]
+    lengths = np.bincount(rows, minlength=len(texts))
+    return _Counted(lengths, buckets.astype(np.int32), (1 + np.log(counts)).astype(np.float32))
+
+
+def _overlap(index: Index, counted: list[_Counted]) -> Floats:
+    """TF-IDF cosines between all the texts, with both kinds of n-gram weighing the same."""
+    lengths, buckets, weights = map(np.concatenate, zip(*counted, strict=True))
     used, columns = np.unique(buckets, return_inverse=True)
-    starts = np.searchsorted(rows, np.arange(len(texts) + 1))
-    matrix = sparse.csr_array((values, columns, starts), shape=(len(texts), len(used)))
+    values = weights * index.idf(used)[columns]
+    groups = np.repeat(2 * np.arange(len(lengths)), lengths) + (buckets & 1)
+    values /= np.sqrt(2 * np.bincount(groups, values**2))[groups]
+    starts = np.append(0, lengths.cumsum())
+    matrix = sparse.csr_array((values, columns, starts), shape=(len(lengths), len(used)))
     return np.asarray((matrix @ matrix.T).toarray())

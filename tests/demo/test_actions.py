@@ -16,7 +16,7 @@ def test_confirmation_is_one_sentence_from_the_actions_own_arguments(name, confi
 
     assert parameters(registry[name].confirm) == parameters(registry[name].function)
     sentence = confirmation(name, **SAMPLES[name])
-    assert sentence.endswith("니다.") and sentence.count("니다.") == 1
+    assert sentence.count("니다.") == 1 and "\n" not in sentence
 
 
 def test_actions_change_no_state(data):
@@ -42,7 +42,7 @@ def test_actions_change_no_state(data):
         (
             "monimoney_withdraw",
             {"amount": 122_300},
-            "122,300원을 모니모 KB",
+            "122,300원을 출금합니다. 받는 계좌: 모니모 KB",
             {"remaining_balance": 30_000},
         ),
         (
