@@ -146,14 +146,15 @@ def scale(sizes: list[int]) -> None:
         with installation() as site:
             skills, queries = made_up_catalogue(size, Path(site["SKILLDESK_HOME"]))
             report = ours(skills, queries, site)
-            other = peer(report["encoder"], skills, queries, "default")
             figures = {
                 "Search, CPU ms": round(report["cpu_ms"], 1),
                 "Search, elapsed ms": round(report["wall_ms"], 1),
-                "semantic-router, CPU ms": round(other["cpu_ms"], 1),
-                "Top-1 on held-out examples": f"{report['top1']:.1%}",
+                "One embedding alone, CPU ms": round(report["embedding_ms"], 1),
                 "`import_skills`, s": round(report["import_s"]),
             }
+            if "DATABASE_URL" not in site:  # The peer has no database, so once is enough.
+                other = peer(report["encoder"], skills, queries, "default")
+                figures["semantic-router, CPU ms"] = round(other["cpu_ms"], 1)
             columns.append(figures | served(site, queries))
     rows: list[list[object]] = [
         [label, *(column[label] for column in columns)] for label in columns[0]

@@ -22,6 +22,10 @@ def main(queries: str) -> None:
     outcomes = evaluation.run(cases)
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
     times = {"cpu_ms": cpu * 1000 / len(cases), "wall_ms": wall * 1000 / len(cases)}
+    cpu = time.process_time()
+    for text, _skill in cases[:200]:
+        provider.embed(provider.configured_model(), [text])
+    times["embedding_ms"] = (time.process_time() - cpu) * 1000 / len(cases[:200])
     encoder = {"encoder": str(provider.folder_of(provider.configured_model()))}
     print(json.dumps(evaluation.report(outcomes) | times | encoder))
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from skills.embedding.encoders import Vectors, unit
 from skills.routing.index import Floats, Index
@@ -118,10 +117,16 @@ def _counted(texts: tuple[str, ...]) -> _Counted:
 def _overlap(index: Index, counted: list[_Counted]) -> Floats:
     """TF-IDF cosines between all the texts, with both kinds of n-gram weighing the same."""
     lengths, buckets, weights = map(np.concatenate, zip(*counted, strict=True))
-    used, columns = np.unique(buckets, return_inverse=True)
+    used, columns, holders = np.unique(buckets, return_inverse=True, return_counts=True)
+    rows = np.repeat(np.arange(len(lengths)), lengths)
     values = weights * index.idf(used)[columns]
-    groups = np.repeat(2 * np.arange(len(lengths)), lengths) + (buckets & 1)
+    groups = 2 * rows + (buckets & 1)
     values /= np.sqrt(2 * np.bincount(groups, values**2))[groups]
-    starts = np.append(0, lengths.cumsum())
-    matrix = sparse.csr_array((values, columns, starts), shape=(len(lengths), len(used)))
-    return np.asarray((matrix @ matrix.T).toarray())
+    # Most n-grams are in one text only. Without them the matrix is small enough to be dense.
+    is_shared = holders > 1
+    kept = np.flatnonzero(is_shared[columns])
+    matrix = np.zeros((len(lengths), is_shared.sum()), np.float32)
+    matrix[rows[kept], (is_shared.cumsum() - 1)[columns[kept]]] = values[kept]
+    cosines = matrix @ matrix.T
+    np.fill_diagonal(cosines, np.bincount(rows, values**2, len(lengths)))
+    return cosines

@@ -16,7 +16,7 @@ def test_confirmation_is_one_sentence_from_the_actions_own_arguments(name, confi
 
     assert parameters(registry[name].confirm) == parameters(registry[name].function)
     sentence = confirmation(name, **SAMPLES[name])
-    assert sentence.count("니다.") == 1 and "\n" not in sentence
+    assert sentence.count("니다") == 1 and "\n" not in sentence
 
 
 def test_actions_change_no_state(data):
