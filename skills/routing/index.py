@@ -33,12 +33,27 @@ def _postings(entries: Sequence[Entry]) -> tuple[Integers, Integers, Integers]:
     return keys >> BITS, keys & (BUCKETS - 1), counts
 
 
+def _as_one_block(pieces: list[Vectors]) -> Vectors:
+    """With no copy if the pieces are already the whole of one, in order."""
+    block = pieces[0].base if pieces else np.empty((0, 0), np.float32)
+    addresses = [piece.ctypes.data for piece in pieces]
+    is_whole = block is not None and len(block) == sum(map(len, pieces))
+    if (
+        block is not None
+        and is_whole
+        and all(p.base is block for p in pieces)
+        and addresses == sorted(addresses)
+    ):
+        return block
+    return np.concatenate(pieces)
+
+
 class Segment:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._invert(entries)  # First, so that its working memory is free again by now.
         sizes = [len(entry.texts) for entry in entries]
         self.owners = np.repeat(np.arange(len(entries)), sizes)
-        self.vectors = np.concatenate([e.vectors for e in entries] or [np.empty((0, 0), "f4")])
+        self.vectors = _as_one_block([entry.vectors for entry in entries])
         # Entries become views, so that each vector is held once.
         self.entries = [
             replace(entry, vectors=self.vectors[end - size : end])
@@ -47,12 +62,12 @@ class Segment:
 
     def _invert(self, entries: Sequence[Entry]) -> None:
         # A posting is one integer, sorted in place: bucket, then skill (24 bits), then count (8).
-        chunks = [np.empty(0, np.int64)]
+        packed = np.empty(0, np.int64)
         for number, batch in enumerate(batches(entries, 100)):
             skills, buckets, counts = _postings(batch)
-            chunks.append(buckets << 32 | (skills + 100 * number) << 8 | np.minimum(counts, 255))
-        packed = np.concatenate(chunks)
-        del chunks
+            more = buckets << 32 | (skills + 100 * number) << 8 | np.minimum(counts, 255)
+            packed.resize(len(packed) + len(more), refcheck=False)  # Grows without a second copy.
+            packed[len(packed) - len(more) :] = more
         packed.sort()
         self._postings, buckets = packed.astype("<i8", copy=False).view("<u4").reshape(-1, 2).T
         self._postings = self._postings.copy()

@@ -3,14 +3,14 @@
 import logging
 import threading
 import time
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from django.db import close_old_connections, connection
 
 from skills.batches import batches
-from skills.embedding.encoders import Vectors
 from skills.models import Catalogue, Example, Skill, SkillVersion
 from skills.routing.index import Index
 from skills.routing.results import FACETS, Entry
@@ -30,36 +30,38 @@ class Snapshot:
 
 
 def _load_entries(skills: list[Skill], catalogue: Catalogue) -> list[Entry]:
-    entries = []
-    for batch in batches(skills):
-        indexed_ids = [skill.indexed_id for skill in batch]
-        fields = ("name", "description", "examples", "metadata", "required_tools")
-        wanted = {*indexed_ids, *(skill.published_id for skill in batch)}
-        versions = SkillVersion.objects.only(*fields).in_bulk(wanted)
-        embedded: dict[int, dict[str, Vectors]] = defaultdict(dict)
-        rows = Example.objects.filter(model=catalogue.embedding_model, version__in=indexed_ids)
+    described = [fields for batch in batches(skills) for fields in _describe(batch)]
+    ends = np.cumsum([len(fields["texts"]) for fields in described], dtype=int)
+    # One block, which the index takes over as it is: a copy would double the largest thing we hold.
+    block = np.zeros((ends.max(initial=0), catalogue.embedding_dimensions), np.float32)
+    entries = [
+        Entry(**fields, vectors=block[end - len(fields["texts"]) : end])
+        for fields, end in zip(described, ends, strict=True)
+    ]
+    for batch in batches(entries, 100):
+        by_version = {entry.indexed_id: entry for entry in batch}
+        rows = Example.objects.filter(model=catalogue.embedding_model, version__in=by_version)
         for version_id, text, vector in rows.values_list("version", "text", "vector"):
-            embedded[version_id][text] = vector
-
-        blank = np.zeros(catalogue.embedding_dimensions, np.float32)
-        for skill in batch:
-            published, indexed = versions[skill.published_id], versions[skill.indexed_id]
-            texts, vectors = routing_texts(indexed), embedded[indexed.pk]
-            entries.append(
-                Entry(
-                    skill_id=skill.pk,
-                    indexed_id=indexed.pk,
-                    name=published.name,
-                    description=published.description,
-                    facets={
-                        key: published.metadata[key] for key in FACETS if key in published.metadata
-                    },
-                    required_tools=published.required_tools,
-                    texts=texts,
-                    vectors=np.stack([vectors.get(text, blank) for text in texts]),
-                )
-            )
+            if text in (entry := by_version[version_id]).texts:
+                entry.vectors[entry.texts.index(text)] = vector
     return entries
+
+
+def _describe(skills: Sequence[Skill]) -> Iterator[dict[str, Any]]:
+    fields = ("name", "description", "examples", "metadata", "required_tools")
+    wanted = {pk for skill in skills for pk in (skill.indexed_id, skill.published_id)}
+    versions = SkillVersion.objects.only(*fields).in_bulk(wanted)
+    for skill in skills:
+        published, indexed = versions[skill.published_id], versions[skill.indexed_id]
+        yield {
+            "skill_id": skill.pk,
+            "indexed_id": indexed.pk,
+            "name": published.name,
+            "description": published.description,
+            "facets": {key: published.metadata[key] for key in FACETS if key in published.metadata},
+            "required_tools": published.required_tools,
+            "texts": routing_texts(indexed),
+        }
 
 
 def _advance(last: Snapshot | None, catalogue: Catalogue) -> Snapshot:
