@@ -19,17 +19,14 @@ from agents.llm.errors import ModelError
 from agents.llm.reply import Reply
 from agents.model_calls import ModelCalls
 from agents.prompt import Prompt, system_message
-from agents.templated import answer_without_model, outcome_text
+from agents.templated import answer_without_model, outcome_text, outcome_unknown_text
 from agents.toolbox import PUT_OFF, SKILL_RULES, Toolbox
 from agents.turn import LiveTurn
 from history.prompts import Message, Part
-from mcpbridge.envelope import Envelope, failure
+from mcpbridge.envelope import NO_ANSWER, Envelope
 from mcpbridge.models import Confirmation
 
 logger = logging.getLogger(__name__)
-
-# A model would take these for failures, where the action may well have gone through.
-NOTHING_TO_REPORT = ("T500", "T502", "T504")
 
 
 async def answer(turn: LiveTurn) -> None:
@@ -86,7 +83,7 @@ async def _carry_out(turn: LiveTurn, toolbox: Toolbox, asked: Confirmation) -> N
     translation.activate(language_of(asked.turn.question if asked.turn else ""))
     await toolbox.resume(asked.skill)
     call = ToolCall(asked.pk.hex[:9], asked.tool, [asked.arguments])
-    standing = await outcome_text(asked, failure("T504", ""), toolbox)
+    standing = outcome_unknown_text()
     try:
         result = await toolbox.run_approved(call, asked.pk) if asked.is_open else None
         if result is None:
@@ -94,7 +91,8 @@ async def _carry_out(turn: LiveTurn, toolbox: Toolbox, asked: Confirmation) -> N
         else:
             standing = await outcome_text(asked, result, toolbox)
             endpoint = turn.agent.endpoint()
-            if endpoint and result["code"] not in NOTHING_TO_REPORT:
+            # A model would take no answer for a failure, where the action may have gone through.
+            if endpoint and result["code"] not in NO_ANSWER:
                 saved = json.loads(asked.context)
                 same_model = saved.get("model") == endpoint.label
                 echo = saved["echo"] if same_model else {"tool_calls": [call.as_sent()]}

@@ -13,6 +13,7 @@ from agents.toolbox import Toolbox
 from agents.turn import LiveTurn
 from mcpbridge.envelope import OK, OUTCOME_UNKNOWN, Envelope
 from mcpbridge.models import Confirmation
+from skills.hooks import script
 from skills.hooks.sandbox import HookFailed
 from skills.hooks.standard import outcome_of
 from skills.models import SkillVersion
@@ -60,18 +61,22 @@ async def _filled(
         data = result["data"] if result["code"] == OK else result
         values |= data if isinstance(data, dict) else {}
     values |= {name: result["data"] for name, result in results.items()}
-    pairs, hooks = templates(skill), toolbox.hooks(skill)
-    if hooks.has_script:
+    pairs = templates(skill)
+    if script.is_bundled(skill):
         with suppress(HookFailed):
-            chosen = (await hooks.finalize(dict(results))).get("phrase_templates")
+            chosen = (await toolbox.hooks(skill).finalize(dict(results))).get("phrase_templates")
             pairs = labelled([str(line) for line in chosen]) if isinstance(chosen, list) else pairs
     return reply_for(pairs, outcome_of(list(results.values())), values)
+
+
+def outcome_unknown_text() -> str:
+    return _("We cannot tell whether this went through. Please check before you try again.")
 
 
 async def outcome_text(asked: Confirmation, result: Envelope, toolbox: Toolbox) -> str:
     """What the customer is told of an action when there is no model's report."""
     if result["code"] in OUTCOME_UNKNOWN:
-        return _("We cannot tell whether this went through. Please check before you try again.")
+        return outcome_unknown_text()
     if toolbox.claimed and (text := await _filled(toolbox.claimed, toolbox, {asked.tool: result})):
         return text
     if result["code"] == OK:

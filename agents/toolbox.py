@@ -108,7 +108,7 @@ class Toolbox:
 
     async def _note_directives(self, skill: SkillVersion) -> None:
         # The standard ones say no more than the skill's body and our rules do.
-        if script.PATH in skill.files:
+        if script.is_bundled(skill):
             with suppress(HookFailed):
                 given = (await self.hooks(skill).on_skill_load()).get("directives")
                 if isinstance(given, list):
@@ -199,7 +199,7 @@ class Toolbox:
             name, arguments, caller, tools=self.tools, skill=skill, approval=approval
         )
         # The standard finalize only picks among the templates, which the model has already.
-        if skill and script.PATH in skill.files and isinstance(result, dict):
+        if skill and script.is_bundled(skill) and isinstance(result, dict):
             with suppress(HookFailed):
                 return {**result, "reply": await self.hooks(skill).finalize({name: result})}
         return result

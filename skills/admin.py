@@ -88,7 +88,7 @@ class SkillAdmin(RefusalsAsMessages, TransferAdmin):
     def hook_state(self, skill: Skill) -> str:
         failures = skill.published.hook_failures.order_by("-at") if skill.published else []
         lines = ((localize(timezone.localtime(each.at)), each) for each in failures)
-        usual = _("Its own script") if script.PATH in skill.files else _("Standard")
+        usual = _("Its own script") if script.is_bundled(skill) else _("Standard")
         return format_html_join("", '<p class="errornote">{}, {}</p>', lines) or str(usual)
 
     @admin.display(description=_("skill versions"))

@@ -72,7 +72,7 @@ def write(skills: Iterable[SkillVersion]) -> Iterator[tuple[str, bytes]]:
     tools = all_tools()
     for skill in skills:
         yield f"{skill.name}/SKILL.md", skillmd.write(skill)
-        if script.PATH not in skill.files:
+        if not script.is_bundled(skill):
             yield f"{skill.name}/{script.PATH}", script.generate(skill, tools)
         blobs = Blob.objects.in_bulk(skill.files.values()) if skill.files else {}
         for path, digest in sorted(skill.files.items()):

@@ -34,7 +34,6 @@ class SkillHooks:
     ) -> None:
         self._skill = skill
         self._standard = script.standard_hooks(skill, tools)
-        self.has_script = script.PATH in skill.files
         who = {"client": caller.client, "user": caller.user, "session": caller.session}
         self._context = {**(context or {}), **who, "confirmed": False}
 
@@ -62,7 +61,7 @@ class SkillHooks:
         return own or self._standard.finalize(results, self._context)
 
     async def _own(self, stage: str, *arguments: Any) -> Data | None:
-        if not self.has_script:
+        if not script.is_bundled(self._skill):
             return None
         return await in_thread(_threads, partial(_run_script, self._skill, stage, list(arguments)))
 

@@ -8,7 +8,7 @@ from pprint import pformat
 from typing import Any
 
 from skills.hooks import standard
-from skills.models import SkillVersion
+from skills.models import SkillContent, SkillVersion
 from skills.replies import templates
 from skills.tools import Tool
 
@@ -16,6 +16,11 @@ PATH = "scripts/hook.py"
 STAGES = ("on_skill_load", "before_tool", "after_tool", "finalize")
 
 _MARK = "# Generated from the skill's fields. Once edited, it is imported as the skill's own: "
+
+
+def is_bundled(skill: SkillContent) -> bool:
+    """Whether the skill has a hook script of its own."""
+    return PATH in skill.files
 
 
 def _fields(skill: SkillVersion, tools: Mapping[str, Tool]) -> dict[str, Any]:
