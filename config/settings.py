@@ -65,6 +65,12 @@ EMBEDDING_BASE_URL: str = setting("EMBEDDING_BASE_URL", "")
 EMBEDDING_API_KEY: str = setting("EMBEDDING_API_KEY", "")
 HNSW_MIN_TEXTS: int = setting("HNSW_MIN_TEXTS", 5000)
 
+# Research
+
+SEARCHAPI_KEY: str = setting("SEARCHAPI_KEY", "")
+SEARCHAPI_URL: str = setting("SEARCHAPI_URL", "https://www.searchapi.io/api/v1/search")
+SEARXNG_URL: str = setting("SEARXNG_URL", "")
+
 # MCP
 
 MCP_TRANSPORT: str = setting("MCP_TRANSPORT", "http")
@@ -78,6 +84,14 @@ GENOS_PW: str = setting("GENOS_PW", "")
 MB = 1024 * 1024
 MAX_QUESTION_CHARS: int = setting("MAX_QUESTION_CHARS", 32_000)
 MAX_REQUEST_BYTES: int = setting("MAX_REQUEST_BYTES", 32 * MB)
+MAX_UPLOAD_BYTES: int = setting("MAX_UPLOAD_BYTES", 10 * MB)
+MAX_UPLOAD_UNPACKED_BYTES: int = setting("MAX_UPLOAD_UNPACKED_BYTES", 100 * MB)
+MAX_UPLOADS_A_TURN: int = setting("MAX_UPLOADS_A_TURN", 10)
+EXTRACTION_SECONDS: float = setting("EXTRACTION_SECONDS", 30.0)
+EXTRACTION_MEMORY_BYTES: int = setting("EXTRACTION_MEMORY_BYTES", 1024 * MB)
+MAX_PAGE_BYTES: int = setting("MAX_PAGE_BYTES", 10 * MB)
+MAX_REDIRECTS: int = setting("MAX_REDIRECTS", 5)
+FETCH_SECONDS: float = setting("FETCH_SECONDS", 15.0)
 MAX_REPLY_CHARS: int = setting("MAX_REPLY_CHARS", 1_000_000)
 MAX_SKILL_BYTES: int = setting("MAX_SKILL_BYTES", MB)
 MAX_ARCHIVE_BYTES: int = setting("MAX_ARCHIVE_BYTES", 200 * MB)
