@@ -2,9 +2,9 @@ from typing import Any
 
 from rest_framework import serializers
 
+from access.text import plain
 from skills.exporting import FILE_NAMES
 from skills.formats.incoming import tidy_lines
-from skills.formats.text import plain
 from skills.models import Skill, SkillVersion
 from skills.names import MAX_NAME_LENGTH, NAME_PATTERN
 from skills.routing.router import MAX_RESULTS

@@ -6,9 +6,10 @@ from pathlib import PurePosixPath
 
 from django.utils.translation import gettext as _
 
+from access.text import decode
 from skills.formats import frontmatter, skillmd
 from skills.formats.incoming import Incoming, Reading
-from skills.formats.text import Unreadable, decode
+from skills.formats.text import Unreadable
 from skills.formats.trees import Tree, is_safe_path
 from skills.hooks import script
 from skills.models import Blob, SkillVersion

@@ -5,9 +5,9 @@ import unicodedata
 from dataclasses import dataclass
 from hashlib import sha256
 
+from access.text import plain
 from skills.formats.incoming import Content, tidy_lines, tool_names
 from skills.formats.tables import fits_a_cell
-from skills.formats.text import plain
 
 # English header -> Korean header, then what else people call it.
 HEADERS = {

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from access.caller import Caller
 from access.db import in_thread
-from skills.formats.text import decode
+from access.text import decode
 from skills.hooks import sandbox, script
 from skills.hooks.sandbox import HookFailed
 from skills.hooks.standard import Data

@@ -1,0 +1,15 @@
+import unicodedata
+
+from bs4 import UnicodeDammit
+
+
+def decode(data: bytes) -> str:
+    """Text from a file as people save it."""
+    encodings = ["utf-8", "cp949", "cp1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
+    return plain(text or "")
+
+
+def plain(text: str) -> str:
+    """With one kind of line end, and with the Hangul that macOS takes apart put together."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
