@@ -1,0 +1,3 @@
+"""The text of an uploaded file."""
+
+PAGE_BREAK = "\f"

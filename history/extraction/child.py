@@ -1,0 +1,47 @@
+"""The script that `isolated` runs: one request on stdin, one reply on stdout."""
+
+import contextlib
+import math
+import os
+import pkgutil
+import sys
+import traceback
+
+from msgspec import msgpack
+
+
+def limit(seconds: float, memory: int) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    os.nice(5)
+    for kind, most in [
+        (resource.RLIMIT_AS, memory),
+        (resource.RLIMIT_CPU, math.ceil(seconds) + 1),  # in case the server dies first
+        (resource.RLIMIT_CORE, 0),
+    ]:
+        with contextlib.suppress(ValueError, OSError):  # macOS may refuse the first.
+            resource.setrlimit(kind, (most, most))
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not mix with the reply.
+    sys.path[:], function, arguments = msgpack.decode(sys.stdin.buffer.read())
+    limit(float(sys.argv[1]), int(sys.argv[2]))
+    try:
+        reply = msgpack.encode([True, pkgutil.resolve_name(function)(*arguments)])
+    except MemoryError:
+        os._exit(1)
+    except Exception as error:
+        # Without the error's own message, which may quote the file, and would be logged.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        reply = msgpack.encode([False, f"{function} raised {type(error).__name__}\n{frames}"])
+    replies.write(reply)
+    replies.flush()
+    os._exit(0)  # Freeing a large document takes a while.
+
+
+if __name__ == "__main__":
+    main()
