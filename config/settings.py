@@ -8,6 +8,7 @@ import django_stubs_ext
 import environ
 import platformdirs
 
+from config.admin_theme import UNFOLD as UNFOLD
 from config.secret import stored_secret
 
 django_stubs_ext.monkeypatch()
@@ -180,6 +181,9 @@ INSTALLED_APPS = [
     "access",
     *(["demo"] if SKILLDESK_DEMO else []),
     *setting("SKILLDESK_APPS", []),
+    "unfold",
+    "unfold.contrib.filters",
+    "unfold.contrib.forms",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

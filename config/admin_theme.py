@@ -1,0 +1,1 @@
+UNFOLD = {"SITE_TITLE": "skilldesk", "SITE_HEADER": "skilldesk"}
