@@ -1,20 +1,29 @@
 """Admin building blocks that the apps share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
+from unfold.widgets import UnfoldAdminTextareaWidget
 
 from access.errors import Refusal
 
 M = TypeVar("M", bound=Model)
 
 
-class ReadOnlyAdmin(admin.ModelAdmin[M]):
+if TYPE_CHECKING:  # unfold ships no types, so its classes would switch checking off.
+    from django.contrib.admin import ModelAdmin as ModelAdmin
+    from django.contrib.admin import TabularInline as TabularInline
+else:
+    from unfold.admin import ModelAdmin as ModelAdmin
+    from unfold.admin import TabularInline as TabularInline
+
+
+class ReadOnlyAdmin(ModelAdmin[M]):
     show_full_result_count = False
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -37,7 +46,7 @@ class ReadOnlyAdmin(admin.ModelAdmin[M]):
         return super().render_change_form(request, context, *args, **kwargs)
 
 
-class RefusalsAsMessages(admin.ModelAdmin[Any]):
+class RefusalsAsMessages(ModelAdmin[Any]):
     """A service has the last word, also on what a form could not know."""
 
     def _explaining(
@@ -59,7 +68,7 @@ class RefusalsAsMessages(admin.ModelAdmin[Any]):
 class LinesField(forms.CharField):
     """A list of strings, edited a line each."""
 
-    widget = forms.Textarea(attrs={"rows": 7, "class": "vLargeTextField"})
+    widget = UnfoldAdminTextareaWidget({"rows": 7})
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value

@@ -2,10 +2,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminSelect2MultipleWidget
 
+from access.admin_tools import ModelAdmin
 from access.encryption import encrypt
 from agents.models import BUILT_IN_AGENTS, Agent, ChatModel
 from skills.tools import all_tools
@@ -16,13 +17,13 @@ class AgentForm(forms.ModelForm[Agent]):
         label=_("Tools on every turn"),
         required=False,
         choices=lambda: [(name, name) for name in sorted(all_tools())],
-        widget=FilteredSelectMultiple(_("tools"), is_stacked=False),
+        widget=UnfoldAdminSelect2MultipleWidget,
         help_text=_("A skill brings its own tools; these are offered besides."),
     )
 
 
 @admin.register(Agent)
-class AgentAdmin(admin.ModelAdmin[Agent]):
+class AgentAdmin(ModelAdmin[Agent]):
     form = AgentForm
     list_display = ["name", "chat_model", "uses_skills", "window_turns", "max_rounds"]
     list_select_related = ["chat_model"]
@@ -42,7 +43,7 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
         strip=True,
         label=_("API key"),
         required=False,
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"}),
+        widget=UnfoldAdminPasswordWidget({"autocomplete": "new-password"}),
         help_text=_("Never shown again. Leave it empty to keep it; a new URL needs it anew."),
     )
 
@@ -60,7 +61,7 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
 
 
 @admin.register(ChatModel)
-class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
+class ChatModelAdmin(ModelAdmin[ChatModel]):
     form = ChatModelForm
     fields = [
         "name",

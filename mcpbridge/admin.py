@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from access.admin_tools import LinesField, ReadOnlyAdmin
+from access.admin_tools import LinesField, ModelAdmin, ReadOnlyAdmin, TabularInline
 from access.encryption import encrypt
 from mcpbridge.admin_try import try_tool
 from mcpbridge.models import AuditEntry, McpServer, RemoteTool
@@ -67,11 +67,12 @@ class McpServerForm(forms.ModelForm[McpServer]):
         return super().save(commit)
 
 
-class RemoteToolInline(admin.TabularInline[RemoteTool, McpServer]):
+class RemoteToolInline(TabularInline[RemoteTool, McpServer]):
     model = RemoteTool
     fields = ["name", "remote_name", "description", "advice", "offered", "read_only"]
     readonly_fields = ["name", "remote_name", "description", "advice", "offered"]
     can_delete = False
+    hide_title = True
 
     @admin.display(description=_("the server's advice"))
     def advice(self, tool: RemoteTool) -> str:
@@ -84,7 +85,7 @@ class RemoteToolInline(admin.TabularInline[RemoteTool, McpServer]):
 
 
 @admin.register(McpServer)
-class McpServerAdmin(admin.ModelAdmin[McpServer]):
+class McpServerAdmin(ModelAdmin[McpServer]):
     form = McpServerForm
     fields = ["name", "url", "headers", "genos_id", "enabled", "checked_at", "error"]
     readonly_fields = ["checked_at", "error"]

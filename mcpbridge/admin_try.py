@@ -11,6 +11,7 @@ from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextareaWidget
 
 from access.keys import built_in_caller
 from mcpbridge import confirmations, gate
@@ -22,11 +23,15 @@ STAFF_CLIENT = "staff"
 
 
 class TryForm(forms.Form):
-    tool = forms.ChoiceField(label=_("Tool"), choices=lambda: [(n, n) for n in sorted(all_tools())])
+    tool = forms.ChoiceField(
+        label=_("Tool"),
+        choices=lambda: [(n, n) for n in sorted(all_tools())],
+        widget=UnfoldAdminSelectWidget,
+    )
     arguments = forms.JSONField(
         label=_("Arguments"),
         required=False,
-        widget=forms.Textarea({"rows": 3}),
+        widget=UnfoldAdminTextareaWidget({"rows": 3}),
         initial={},
     )
     confirmation = forms.UUIDField(required=False)

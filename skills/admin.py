@@ -11,7 +11,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from access.admin_tools import ReadOnlyAdmin, RefusalsAsMessages
+from access.admin_tools import ModelAdmin, ReadOnlyAdmin, RefusalsAsMessages
 from skills import evaluation, registry
 from skills.admin_transfer import TransferAdmin
 from skills.changes import changing_catalogue
@@ -89,7 +89,7 @@ class SkillAdmin(RefusalsAsMessages, TransferAdmin):
         failures = skill.published.hook_failures.order_by("-at") if skill.published else []
         lines = ((localize(timezone.localtime(each.at)), each) for each in failures)
         usual = _("Its own script") if script.is_bundled(skill) else _("Standard")
-        return format_html_join("", '<p class="errornote">{}, {}</p>', lines) or str(usual)
+        return format_html_join("", '<p class="notice danger">{}, {}</p>', lines) or str(usual)
 
     @admin.display(description=_("skill versions"))
     def version_links(self, skill: Skill) -> str:
@@ -175,7 +175,7 @@ class SavedQuestionAdmin(RefusalsAsMessages):
 
 
 @admin.register(Catalogue)
-class CatalogueAdmin(admin.ModelAdmin[Catalogue]):
+class CatalogueAdmin(ModelAdmin[Catalogue]):
     list_display = ["__str__", "embedding_model", "threshold"]
     fields = ["embedding_model", "threshold"]
     readonly_fields = ["embedding_model"]

@@ -11,7 +11,9 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminFileFieldWidget, UnfoldBooleanWidget
 
+from access.admin_tools import ModelAdmin
 from access.errors import Refusal
 from skills import exporting
 from skills.formats.readers import read_file
@@ -20,11 +22,21 @@ from skills.models import Skill
 
 
 class ImportForm(forms.Form):
-    file = forms.FileField(label=_("File"), help_text="SKILL.md, .zip, .xlsx, .csv, .jsonl")
-    dry_run = forms.BooleanField(label=_("Only show what would change"), required=False)
-    draft = forms.BooleanField(label=_("Save as drafts, without publishing"), required=False)
+    file = forms.FileField(
+        label=_("File"),
+        help_text="SKILL.md, .zip, .xlsx, .csv, .jsonl",
+        widget=UnfoldAdminFileFieldWidget,
+    )
+    dry_run = forms.BooleanField(
+        label=_("Only show what would change"), required=False, widget=UnfoldBooleanWidget
+    )
+    draft = forms.BooleanField(
+        label=_("Save as drafts, without publishing"), required=False, widget=UnfoldBooleanWidget
+    )
     overwrite = forms.BooleanField(
-        label=_("Overwrite unpublished and conflicting edits"), required=False
+        label=_("Overwrite unpublished and conflicting edits"),
+        required=False,
+        widget=UnfoldBooleanWidget,
     )
 
 
@@ -32,7 +44,7 @@ def _download(kind: str, skills: QuerySet[Skill]) -> HttpResponse:
     return exporting.download(kind, skills, korean=get_language() == "ko")
 
 
-class TransferAdmin(admin.ModelAdmin[Skill]):
+class TransferAdmin(ModelAdmin[Skill]):
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view
         return [
