@@ -1,0 +1,62 @@
+"""Bar, line and pie charts as self-contained SVG."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Literal
+
+from agents.research.charts import plots
+from agents.research.charts.canvas import Canvas, clean
+from skills.tools import BadArguments
+
+MAX_SERIES = 8
+MAX_LABELS = {"bar": 60, "line": 1000, "pie": 12}
+MAX_BARS = 120
+MAX_TEXT_CHARS = 200
+SMALLEST, LARGEST = 1e-30, 1e30
+
+
+def draw(
+    kind: Literal["bar", "line", "pie"],
+    title: str,
+    labels: Sequence[str],
+    series: Sequence[tuple[str, Sequence[float]]],
+    unit: str = "",
+) -> str:
+    _check_shape(kind, labels, series)
+    _check_values(kind, [value for _, values in series for value in values])
+    if max(map(len, [title, unit, *labels, *(name for name, _ in series)])) > MAX_TEXT_CHARS:
+        raise BadArguments(f"A title, label, name or unit has at most {MAX_TEXT_CHARS} characters.")
+
+    canvas = Canvas(clean(title), clean(unit))
+    table = plots.Table(
+        labels=[clean(label) for label in labels],
+        names=[clean(name) for name, _ in series],
+        # Decimals give ticks such as 0.3 exactly. Adding zero turns -0 into 0.
+        rows=[[Decimal(f"{value:.15g}") + 0 for value in values] for _, values in series],
+    )
+    {"bar": plots.bar, "line": plots.line, "pie": plots.pie}[kind](canvas, table)
+    return canvas.render()
+
+
+def _check_shape(
+    kind: str, labels: Sequence[str], series: Sequence[tuple[str, Sequence[float]]]
+) -> None:
+    if kind not in MAX_LABELS:
+        raise BadArguments("The kind of chart must be bar, line or pie.")
+    if not 1 <= len(labels) <= MAX_LABELS[kind]:
+        raise BadArguments(f"A {kind} chart takes 1 to {MAX_LABELS[kind]} labels.")
+    if not 1 <= len(series) <= MAX_SERIES:
+        raise BadArguments(f"A chart takes 1 to {MAX_SERIES} series.")
+    if any(len(values) != len(labels) for _, values in series):
+        raise BadArguments(f"Each series needs one value for each of the {len(labels)} labels.")
+    if kind == "bar" and len(labels) * len(series) > MAX_BARS:
+        raise BadArguments(f"A bar chart takes at most {MAX_BARS} bars. Try a line chart.")
+    if kind == "pie" and len(series) > 1:
+        raise BadArguments("A pie chart takes one series. Try a bar chart.")
+
+
+def _check_values(kind: str, values: list[float]) -> None:
+    if not all(value == 0 or SMALLEST <= abs(value) <= LARGEST for value in values):
+        raise BadArguments(f"Each value must be 0, or between {SMALLEST} and {LARGEST} in size.")
+    if kind == "pie" and (min(values) < 0 or not any(values)):
+        raise BadArguments("A pie chart takes no negative values, and needs one above zero.")
