@@ -8,7 +8,15 @@ from urllib.parse import urlsplit
 
 PASSED_ON = ("DATABASE_URL", "REDIS_URL", "SKILLDESK_CACHE")
 OURS = ("SKILLDESK_", "OPENAI_", "OPENROUTER_", "DEFAULT_MODEL", "MODEL_", "EMBEDDING_", "MAX_")
-OURS += ("GENOS_", "MCP_SERVER_ID", "MCP_TRANSPORT", "SEARCHAPI_", "SEARXNG_", "CORS_", "RETENTION_")
+OURS += (
+    "GENOS_",
+    "MCP_SERVER_ID",
+    "MCP_TRANSPORT",
+    "SEARCHAPI_",
+    "SEARXNG_",
+    "CORS_",
+    "RETENTION_",
+)
 
 for name in list(os.environ):
     if name.startswith(OURS) and name not in PASSED_ON:

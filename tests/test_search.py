@@ -56,7 +56,7 @@ def test_the_first_hits_come_in_order_with_their_real_links(service):
 def test_bad_hits_do_not_lose_the_others(service):
     bad = ["javascript:alert(1)", None, 7, "http://[", "https://me:pw@a.test/", "/relative"]
     service.answer(
-        "q", *map(hit, bad), hit("https://a.test/", None, None), hit("https://a.test/#b")
+        "q", *map(hit, bad), hit("https://a.test/", None, "\ud83d"), hit("https://a.test/#b")
     )
 
     assert find("q") == [Hit("https://a.test/", "a.test", "", "")]

@@ -1,5 +1,6 @@
 """Web search, through searchapi.io when it has a key and through SearXNG otherwise."""
 
+import json
 import logging
 import re
 from collections.abc import Sequence
@@ -8,7 +9,6 @@ from datetime import date, timedelta
 from typing import Any
 
 import aiohttp
-import msgspec
 from django.conf import settings
 from django.utils import timezone
 from yarl import URL
@@ -26,6 +26,7 @@ OUTAGE = "The search service is not answering properly. This does not mean that 
 JSON_OFF = "SearXNG refused the request. An admin must add json to its search.formats."
 
 HANGUL = re.compile(r"[ㄱ-ㅣ가-힣]")
+UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 SEARXNG_COMMAND = re.compile(r"(?<!\S)[!:<]+")
 SEARXNG_RANGES = {"day": 1, "week": 7, "month": 31, "year": 366}
 LONGEST_RECENCY_DAYS = 36_500
@@ -119,9 +120,11 @@ async def _get(
     except (aiohttp.ClientError, OSError, ValueError, ToolError) as error:
         raise _outage(type(error).__name__) from None
     try:
-        return response.status, msgspec.json.decode(body, type=dict[str, Any])
+        # Not msgspec, which refuses the whole reply when one snippet ends in half an emoji.
+        reply = json.loads(body)
     except ValueError:
-        return response.status, {}
+        reply = None
+    return response.status, reply if isinstance(reply, dict) else {}
 
 
 def _outage(cause: str) -> ToolError:
@@ -143,7 +146,7 @@ def _hits(results: Any, url_key: str, snippet_key: str, date_key: str) -> list[H
 
 
 def _text(value: Any) -> str:
-    return " ".join(value.replace("\0", "").split()) if isinstance(value, str) else ""
+    return " ".join(UNSTORABLE.sub("", value).split()) if isinstance(value, str) else ""
 
 
 def _first_day(days: int) -> date:
