@@ -1,11 +1,11 @@
 import unicodedata
 
-from bs4 import UnicodeDammit
 
+def decode(data: bytes, *declared: str) -> str:
+    """Text from a file as people save it. An encoding that it declares is tried first."""
+    from bs4 import UnicodeDammit  # Slow to import, and each upload starts a process.
 
-def decode(data: bytes) -> str:
-    """Text from a file as people save it."""
-    encodings = ["utf-8", "cp949", "cp1252"]
+    encodings = [*declared, "utf-8", "cp949", "cp1252"]
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
     return plain(text or "")
 

@@ -30,6 +30,9 @@ def main() -> None:
     os.dup2(2, 1)  # What a library prints must not mix with the reply.
     sys.path[:], function, arguments = msgpack.decode(sys.stdin.buffer.read())
     limit(float(sys.argv[1]), int(sys.argv[2]))
+    sys.setrecursionlimit(10_000)  # HTML tags that are never closed nest deeply.
+    # openpyxl imports numpy if it can, which takes longer than reading most workbooks.
+    sys.modules["numpy"] = None  # type: ignore[assignment]
     try:
         reply = msgpack.encode([True, pkgutil.resolve_name(function)(*arguments)])
     except MemoryError:

@@ -1,0 +1,118 @@
+"""xlsx."""
+
+import datetime
+import io
+import re
+from typing import Any
+
+from openpyxl import load_workbook
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils import range_boundaries
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+from history.extraction.formats.drawing import Drawing
+from history.extraction.formats.markup import Element, attribute, tidy
+from history.extraction.formats.package import Package
+from history.extraction.formats.tables import Cell, sheet
+
+# Built into East Asian Excel, and so not spelled out in the file. openpyxl takes them for numbers.
+_LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59)}
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
+_CURRENCY = re.compile(r'(?<!\[)[$€£¥₩]|(?<=\[\$)[^]-]+|(?<=0")원(?=")')
+_CODE = re.compile(r"0[0-]*0")
+
+
+def read(package: Package, main: str, data: bytes) -> str:
+    book = load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
+    never_computed = attribute(package.xml(main), "fullCalcOnLoad", "calcPr") in ("1", "true")
+    sections = []
+    for page in book.worksheets:
+        text = sheet(_cells(page, never_computed)) + _notes(package, page._worksheet_path)
+        if text.strip():
+            hidden = "" if page.sheet_state == "visible" else " (hidden)"
+            sections.append(f"## {page.title}{hidden}\n\n{text}")
+    return tidy("\n\n".join(sections))
+
+
+class _Parser(WorkSheetParser):
+    """The public interface gives values or formulas, and merged cells only at 1 KB a cell."""
+
+    never_computed = False
+
+    def parse_cell(self, element: Element) -> Any:
+        cell = super().parse_cell(element)
+        # Programs that cannot compute leave the value out, or write 0 and ask Excel to.
+        missing = cell["value"] is None and element.get("t") != "str"
+        unknown = missing or (self.never_computed and cell["value"] == 0)
+        if unknown and element.find(FORMULA_TAG) is not None:
+            formula = self.parse_formula(element)
+            cell["value"] = getattr(formula, "text", formula if isinstance(formula, str) else "=")
+        return cell
+
+
+def _cells(page: Any, never_computed: bool) -> list[Cell]:
+    book = page.parent
+    dates = {i for i, s in enumerate(book._cell_styles) if s.numFmtId in _LOCAL_DATE_FORMATS}
+    cells = {}
+    with page._get_source() as source:
+        parser = _Parser(
+            source,
+            page._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=dates.union(book._date_formats),
+            timedelta_formats=book._timedelta_formats,
+        )
+        parser.never_computed = never_computed
+        for _, row in parser.parse():
+            for cell in row:
+                if cell["value"] is not None:
+                    place = cell["row"], cell["column"]
+                    cells[place] = Cell(*place, _shown(ReadOnlyCell(page, **cell)))
+    for area in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        left, top, right, bottom = range_boundaries(area.ref)
+        if first := cells.get((top, left)):
+            cells[top, left] = first._replace(rows=bottom - top + 1, columns=right - left + 1)
+    return list(cells.values())
+
+
+def _shown(cell: Any) -> str:
+    match value := cell.value:
+        case bool():
+            return str(value).upper()
+        case int() | float():
+            return _number(value, cell.number_format.partition(";")[0])
+        case datetime.datetime():
+            return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+        case datetime.timedelta():
+            minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(unescape(str(value)))
+
+
+def _number(value: float, pattern: str) -> str:
+    """Unrounded, but with whatever in its format changes its meaning."""
+    text = str(value) if isinstance(value, int) else f"{value:.15g}"
+    if pattern == "General":
+        return text
+    if "%" in _LITERAL.sub("", pattern):
+        return f"{value * 100:.15g}%"
+    code = re.sub(r'[\\"]', "", pattern)
+    if _CODE.fullmatch(code) and text.isdecimal():  # a postal code or a phone number
+        digits = text.zfill(code.count("0"))
+        extra = len(digits) - code.count("0")
+        return digits[:extra] + code.replace("0", "{}").format(*digits[extra:])
+    if currency := _CURRENCY.search(pattern):
+        return f"{text}원" if currency[0] == "원" else f"{currency[0]}{text}"
+    return text
+
+
+def _notes(package: Package, part: str) -> str:
+    """Text boxes, charts and comments."""
+    notes = [Drawing(package, drawing).whole() for drawing in package.related(part, "drawing")]
+    for comments in package.related(part, "comments"):
+        for comment in package.xml(comments).iter("{*}comment"):
+            text = Drawing(package, comments).inside(comment)
+            notes.append(f"[Comment on {comment.get('ref')}] {text}")
+    return "\n".join(notes)
