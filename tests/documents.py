@@ -37,8 +37,8 @@ def pdf(pages: list[str]) -> bytes:
     )
 
 
-def drawn_pdf(pages, *, rotate=0, trailer=""):
-    """A PDF from each page's drawing commands."""
+def drawn_pdf(pages, *, rotate=0, trailer="", typed=""):
+    """A PDF from each page's drawing commands. `typed` draws the value of a form field."""
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         "",
@@ -48,12 +48,21 @@ def drawn_pdf(pages, *, rotate=0, trailer=""):
         "/FontDescriptor << /Type /FontDescriptor /FontName /HYGoThic-Medium /Flags 4 "
         "/Ascent 800 /Descent -200 /FontBBox [0 -200 1000 800] >> >>] >>",
     ]
-    kids = []
+    fonts, kids, fields = "/Resources << /Font << /F 3 0 R >> >>", [], ""
+    if typed:
+        area = "[0 0 595 842]"
+        objects += [
+            f"<< /Subtype /Form /BBox {area} {fonts} /Length {len(typed)} >>\n"
+            f"stream\n{typed}\nendstream",
+            f"<< /Subtype /Widget /FT /Tx /T (a) /F 4 /Rect {area} /AP << /N 4 0 R >> >>",
+        ]
+        fields = "5 0 R"
+        objects[0] = "<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [5 0 R] >> >>"
     for commands in pages:
         objects.append(f"<< /Length {len(commands)} >>\nstream\n{commands}\nendstream")
         objects.append(
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Rotate {rotate} "
-            f"/Contents {len(objects)} 0 R /Resources << /Font << /F 3 0 R >> >> >>"
+            f"/Contents {len(objects)} 0 R /Annots [{fields}] {fonts} >>"
         )
         kids.append(f"{len(objects)} 0 R")
     objects[1] = f"<< /Type /Pages /Count {len(kids)} /Kids [{' '.join(kids)}] >>"

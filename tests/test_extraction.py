@@ -98,6 +98,7 @@ def test_a_table_survives_whatever_the_file_is_called(kind, name):
         "환불 규정\r\n둘째 줄".encode("cp949"),
         "환불 규정\r둘째 줄".encode("utf-16"),
         codecs.BOM_UTF8 + "환불\0 규정\f둘째 줄\n".encode(),
+        "\x1b[32m환불\x1b[0m 규정\n둘째 줄".encode(),
         unicodedata.normalize("NFD", "환불 규정\n둘째 줄").encode(),
     ],
 )
@@ -329,6 +330,17 @@ def test_a_wrapped_cell_in_a_pdf_table_with_no_rules():
     assert extract("a.pdf", data) == TABLE.replace("세탁기", "세탁기<br>세트")
 
 
+def test_the_last_row_of_a_table_alone_on_its_page():
+    lines = [(x, 700, x, 680) for x in (50, 150, 250)] + [(50, y, 250, y) for y in (700, 680)]
+    tight = written(100, 686, "다섯글자임" + "900")
+    assert extract("a.pdf", drawn_pdf([strokes(*lines) + tight])).startswith("| 다섯글자임 | 900 |")
+
+
+def test_what_was_typed_into_a_pdf_form():
+    data = drawn_pdf([written(50, 700, "지점:")], typed=written(90, 700, "서울"))
+    assert extract("a.pdf", data).split() == ["지점:", "서울"]
+
+
 def test_columns_of_prose_in_a_pdf_are_not_a_table():
     lines = [(x, 700 - 12 * i, f"{x}단 {i}째 줄") for x in (50, 300) for i in range(9)]
     data = drawn_pdf(["".join(written(*line) for line in lines)])
@@ -399,8 +411,9 @@ def test_each_limit_names_its_setting(settings):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux is sure to limit memory.")
-def test_a_parser_that_runs_out_of_memory_is_not_blamed_on_the_file(settings):
-    settings.EXTRACTION_MEMORY_BYTES = 120 * settings.MB
+@pytest.mark.parametrize("megabytes", [10, 30, 120])
+def test_a_parser_that_runs_out_of_memory_is_not_blamed_on_the_file(settings, megabytes):
+    settings.EXTRACTION_MEMORY_BYTES = megabytes * settings.MB
     refused = refusal("a.docx", word_body("<p/>" * 2_000_000))
     assert (refused.status, "EXTRACTION_MEMORY_BYTES" in refused.message) == (413, True)
 

@@ -25,6 +25,23 @@ def limit(seconds: float, memory: int) -> None:
             resource.setrlimit(kind, (most, most))
 
 
+def check_memory() -> None:
+    """Raises MemoryError near the limit, where libraries fail with errors that hide the cause."""
+    bytes(16 * 1024 * 1024)
+
+
+def call(function: str, arguments: list[object]) -> bytes:
+    try:
+        return msgpack.encode([True, pkgutil.resolve_name(function)(*arguments)])
+    except MemoryError:
+        raise
+    except Exception as error:
+        check_memory()
+        # Without the error's own message, which may quote the file, and would be logged.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        return msgpack.encode([False, f"{function} raised {type(error).__name__}\n{frames}"])
+
+
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not mix with the reply.
@@ -34,14 +51,9 @@ def main() -> None:
     # openpyxl imports numpy if it can, which takes longer than reading most workbooks.
     sys.modules["numpy"] = None  # type: ignore[assignment]
     try:
-        reply = msgpack.encode([True, pkgutil.resolve_name(function)(*arguments)])
+        replies.write(call(function, arguments))
     except MemoryError:
-        os._exit(1)
-    except Exception as error:
-        # Without the error's own message, which may quote the file, and would be logged.
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        reply = msgpack.encode([False, f"{function} raised {type(error).__name__}\n{frames}"])
-    replies.write(reply)
+        os._exit(3)  # Python itself exits with 1 or 2.
     replies.flush()
     os._exit(0)  # Freeing a large document takes a while.
 

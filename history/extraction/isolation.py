@@ -70,6 +70,8 @@ class _Call:
                 reply = process.communicate(request, self._seconds)[0]
             finally:
                 process.kill()
+        if process.returncode == 1:
+            raise RuntimeError(f"{sys.executable} could not run {child.__file__}.")
         if process.returncode:
             # Native code aborts when it is refused memory, and the kernel kills without a word.
             raise MemoryError

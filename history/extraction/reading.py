@@ -8,6 +8,7 @@ import re
 
 from access.text import decode, plain
 from history.extraction import PAGE_BREAK
+from history.extraction.child import check_memory
 from history.extraction.problems import Problem, Unreadable
 
 _ZIP = b"PK\x03\x04"
@@ -19,7 +20,7 @@ _HTML = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
+_NOT_TEXT = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
 
 
 def read(extension: str, data: bytes, most_bytes: int) -> tuple[Problem | None, str]:
@@ -30,6 +31,7 @@ def read(extension: str, data: bytes, most_bytes: int) -> tuple[Problem | None, 
     except (MemoryError, ImportError):
         raise
     except Exception:  # Parsers raise all sorts for a bad file.
+        check_memory()
         return Problem.BROKEN, ""
     text = PAGE_BREAK.join(pages)
     if not text or text.isspace():

@@ -115,7 +115,7 @@ def find_grids(boxes: list[Box]) -> list[Grid]:
         uprights = [rule, *(other for group in touching for other in group[1])]
         groups.append((met.union(*(group[0] for group in touching)), uprights))
     grids = [Grid(list(met), uprights) for met, uprights in groups if met]
-    tables = [grid for grid in grids if len(grid.xs) > 2 and len(grid.ys) > 2]
+    tables = [grid for grid in grids if len(grid.xs) > 2 and len(grid.ys) > 1]
     return sorted(tables, key=lambda grid: grid.box.width * grid.box.height)
 
 
