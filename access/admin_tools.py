@@ -1,16 +1,20 @@
 """Admin building blocks that the apps share."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django import forms
 from django.contrib import messages
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import SimpleTemplateResponse
+from django.urls import URLPattern
 from django.utils.text import capfirst
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from access.errors import Refusal
+from access.personal import mask
 
 M = TypeVar("M", bound=Model)
 
@@ -23,8 +27,34 @@ else:
     from unfold.admin import TabularInline as TabularInline
 
 
+VIEW_NUMBERS = "history.view_numbers"
+
+
+def masking(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Masks a whole page, titles and links included, for staff who may not see personal numbers."""
+
+    @wraps(view)
+    def masked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        response = view(request, *args, **kwargs)
+        if not request.user.has_perm(VIEW_NUMBERS):
+            if isinstance(response, SimpleTemplateResponse):
+                response.render()
+            response.content = mask(response.content.decode())
+        return response
+
+    return masked
+
+
 class ReadOnlyAdmin(ModelAdmin[M]):
+    """For records of what customers said and did."""
+
     show_full_result_count = False
+
+    def get_urls(self) -> list[URLPattern]:
+        urls = super().get_urls()
+        for url in urls:
+            url.callback = masking(url.callback)
+        return urls
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -5,16 +5,16 @@ from typing import IO, Any
 import msgspec
 from django.utils.translation import gettext as _
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework import exceptions
+from rest_framework import exceptions, pagination
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.parsers import JSONParser
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from access.caller import Caller
+from access.caller import Caller, checked_id, id_in
 from access.errors import Refusal
-from access.keys import admit, digest_of, identify, secret_in
+from access.keys import admit, digest_of, identify, secret_in, staff_caller
 from access.models import Scope
 
 
@@ -67,8 +67,35 @@ def require(request: Request, scope: str, permission: str) -> None:
         raise exceptions.PermissionDenied(lacking if request.auth else None)
 
 
+def caller_of(request: Request, permission: str) -> Caller:
+    """A key's client and the user that it names, or a member of staff as a user of their own."""
+    if isinstance(request.auth, Caller):
+        named = id_in(request.headers, "user") or checked_id(request.query_params.get("user", ""))
+        return request.auth.in_session(None, named)
+    if not request.user.has_perm(permission):
+        raise exceptions.PermissionDenied
+    return staff_caller(request.user)
+
+
 def author_of(request: Request) -> str:
     return f"{request.auth.client} (API)" if isinstance(request.auth, Caller) else str(request.user)
+
+
+class Cursor(pagination.CursorPagination):
+    """For lists in the order of a number."""
+
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+    def decode_cursor(self, request: Request) -> pagination.Cursor | None:
+        cursor = super().decode_cursor(request)
+        if cursor and cursor.position is not None and not self.is_position(str(cursor.position)):
+            raise exceptions.NotFound(self.invalid_cursor_message)
+        return cursor
+
+    def is_position(self, given: str) -> bool:
+        return given.isdecimal() and len(given) < 19
 
 
 class StrictJSONParser(JSONParser):

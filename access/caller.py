@@ -1,4 +1,6 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from django.utils.translation import gettext as _
 
@@ -18,6 +20,9 @@ class Caller:
     user: str | None = None
     session: str | None = None
 
+    def in_session(self, session: str | None, user: str | None) -> "Caller":
+        return Caller(self.client_id, self.client, self.scopes, self.mcp_tools, user, session)
+
 
 def checked_id(given: str) -> str | None:
     """A user's or a session's id as a client gives it: opaque, and None if blank."""
@@ -25,3 +30,9 @@ def checked_id(given: str) -> str | None:
         message = _("An id takes at most %(limit)s characters, and no NUL.")
         raise Refusal(message % {"limit": MAX_ID_LENGTH})
     return given if given.strip() else None
+
+
+def id_in(headers: Mapping[str, str], kind: str) -> str | None:
+    """The `user` or `session` that a header names: ours, percent-encoded, or GenOS's."""
+    ours = unquote(headers.get(f"x-{kind}-id", ""))
+    return checked_id(ours or headers.get(f"x-genos-{kind}-id", ""))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from async_lru import alru_cache
 from django.conf import settings
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.utils.translation import gettext as _
 
 from access.caller import Caller
@@ -15,6 +16,7 @@ from access.limits import count_request
 from access.models import ApiKey, Client, Scope
 
 DEFAULT_CLIENT = "default"
+STAFF_CLIENT = "staff"
 
 
 def digest_of(secret: str) -> str:
@@ -75,12 +77,32 @@ def admit(caller: Caller | None, *, scopes: Iterable[str]) -> Caller:
     if caller is None:
         message = _("The API key is missing or not valid. Send it as 'Authorization: Bearer KEY'.")
         raise Refusal(message, status=401)
-    if caller.scopes.isdisjoint(scopes):
-        message = _("This key lacks the scope '%(scope)s'.") % {"scope": "' / '".join(scopes)}
-        raise Refusal(message, status=403)
+    require_scope(caller, *scopes)
     count_request(caller.client_id)
     return caller
 
 
-async def authenticate(secret: str, *, scope: str) -> Caller:
-    return admit(await _identify_cached(digest_of(secret)) if secret else None, scopes=[scope])
+def require_scope(caller: Caller, *scopes: str) -> None:
+    if caller.scopes.isdisjoint(scopes):
+        message = _("This key lacks the scope '%(scope)s'.") % {"scope": "' / '".join(scopes)}
+        raise Refusal(message, status=403)
+
+
+async def authenticate(secret: str, *scopes: str) -> Caller:
+    return admit(await _identify_cached(digest_of(secret)) if secret else None, scopes=scopes)
+
+
+@alru_cache(maxsize=1, ttl=1)
+async def _gateway_caller() -> Caller:
+    return await in_database(built_in_caller, settings.GENOS_GATEWAY_CLIENT, [Scope.CHAT])
+
+
+async def admit_gateway() -> Caller:
+    """Inside GenOS's code serving, its gateway has authenticated whoever gets this far."""
+    return admit(await _gateway_caller(), scopes=[Scope.CHAT])
+
+
+def staff_caller(user: AbstractBaseUser | AnonymousUser) -> Caller:
+    """Staff are the users of a client of their own."""
+    caller = built_in_caller(STAFF_CLIENT, [Scope.CHAT, Scope.HISTORY])
+    return caller.in_session(None, user.get_username())

@@ -43,7 +43,7 @@ class EndUser(models.Model):
         verbose_name_plural = _("customers")
 
     def __str__(self) -> str:
-        return self.external_id
+        return self.external_id or f"#{self.pk}"
 
 
 class ApiKeyQuerySet(models.QuerySet["ApiKey"]):

@@ -1,33 +1,79 @@
+import json
+import re
+from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
-from django.http import HttpRequest
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminSelect2MultipleWidget
 
-from access.admin_tools import ModelAdmin
+from access.admin_tools import LinesField, ModelAdmin
 from access.encryption import encrypt
-from agents.models import BUILT_IN_AGENTS, Agent, ChatModel
+from agents.models import BUILT_IN_AGENTS, Agent, ChatModel, IntranetHost, Strategy
+from agents.research.tools import HOSTED_CHART
 from skills.tools import all_tools
+
+OFFERED_BESIDES = ("search", "open", "bio", "chart", HOSTED_CHART)
+STEP = Path(__file__).with_name("genos_step.py")
 
 
 class AgentForm(forms.ModelForm[Agent]):
     tools = forms.MultipleChoiceField(
         label=_("Tools on every turn"),
         required=False,
-        choices=lambda: [(name, name) for name in sorted(all_tools())],
+        choices=lambda: [(name, name) for name in sorted({*all_tools(), *OFFERED_BESIDES})],
         widget=UnfoldAdminSelect2MultipleWidget,
         help_text=_("A skill brings its own tools; these are offered besides."),
     )
+    criteria = LinesField(label=_("Criteria"), required=False, help_text=_("One a line."))
 
 
 @admin.register(Agent)
 class AgentAdmin(ModelAdmin[Agent]):
     form = AgentForm
-    list_display = ["name", "chat_model", "uses_skills", "window_turns", "max_rounds"]
+    fieldsets = [
+        (None, {"fields": ["name", "strategy", "prompt", "chat_model", "masks_numbers"]}),
+        (_("Memory of the conversation"), {"fields": [("window_turns", "window_chars")]}),
+        (Strategy.ANSWER.label, {"fields": ["uses_skills", "skills", "tools", "max_rounds"]}),
+        (
+            Strategy.REFLECTION.label,
+            {"fields": ["critic_prompt", "criteria", ("critique_rounds", "length_limit")]},
+        ),
+    ]
+    list_display = ["name", "strategy", "chat_model", "uses_skills", "step_link"]
     list_select_related = ["chat_model"]
     autocomplete_fields = ["skills"]
+
+    @admin.display(description="GenOS")
+    def step_link(self, agent: Agent) -> str:
+        url = reverse("admin:agents_agent_step", args=[agent.pk])
+        return format_html('<a href="{}">{}</a>', url, _("Python step"))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.step)
+        return [path("<int:pk>/step/", view, name="agents_agent_step"), *super().get_urls()]
+
+    def step(self, request: HttpRequest, pk: int) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        agent = get_object_or_404(Agent, pk=pk)
+        site = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+        endpoint = f"ENDPOINT = {json.dumps(f'{site}/agents/{agent.name}/chat/stream')}"
+        code = re.sub(r"(?m)^ENDPOINT = .*", lambda _line: endpoint, STEP.read_text("utf-8"))
+        if "download" in request.GET:
+            headers = {"Content-Disposition": 'attachment; filename="skilldesk_step.py"'}
+            return HttpResponse(code, "text/x-python; charset=utf-8", headers=headers)
+        title = _("GenOS step for %(name)s") % {"name": agent.name}
+        context = {**self.admin_site.each_context(request), "title": title, "code": code}
+        return TemplateResponse(request, "admin/agents/genos_step.html", context)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         return ["name"] if obj and obj.name in BUILT_IN_AGENTS else []
@@ -35,6 +81,11 @@ class AgentAdmin(ModelAdmin[Agent]):
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
         built_in = obj is not None and obj.name in BUILT_IN_AGENTS
         return not built_in and super().has_delete_permission(request, obj)
+
+
+@admin.register(IntranetHost)
+class IntranetHostAdmin(ModelAdmin[IntranetHost]):
+    search_fields = ["name"]
 
 
 class ChatModelForm(forms.ModelForm[ChatModel]):

@@ -11,7 +11,11 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from access.caller import Caller
 from access.db import in_database
+from agents.ask import Decision
+from agents.events import Card
+from agents.language import language_of
 from agents.turn import LiveTurn
 from history.models import Status, Turn
 from mcpbridge import confirmations
@@ -49,9 +53,15 @@ def is_yes(reply: str) -> bool:
 
 async def ask(turn: LiveTurn, proposal: Proposal, context: dict[str, Any]) -> None:
     """Store the action and show it. The turn ends with this."""
-    if is_yes(turn.question):
+    turn.end_paragraph()
+    if not turn.ask.can_confirm:
+        needs = _(
+            "This was not done: it needs your confirmation, and so a session id (X-Session-Id)."
+        )
+        return turn.say(f"{proposal.text}\n\n{needs}")
+    if is_yes(turn.question) and not turn.ask.decision:
         await asyncio.sleep(turn.started + DOUBLE_SEND_SECONDS - time.monotonic())
-    await in_database(
+    stored = await in_database(
         confirmations.store,
         proposal,
         turn.caller,
@@ -59,13 +69,35 @@ async def ask(turn: LiveTurn, proposal: Proposal, context: dict[str, Any]) -> No
         turn_id=turn.id,
         context=json.dumps(context),
     )
-    turn.end_paragraph()
-    turn.say(f"{proposal.text}\n\n" + _("To go ahead, reply 'yes'. Any other reply cancels it."))
+    turn.card = Card(stored.pk, stored.text)
+    return turn.say(
+        f"{proposal.text}\n\n" + _("To go ahead, reply 'yes'. Any other reply cancels it.")
+    )
 
 
 async def answered_by(turn: LiveTurn) -> Confirmation | None:
     """The action that this turn says yes to, if it does. It may be used or out of date."""
+    if turn.ask.decision:
+        return await in_database(_decided, turn, turn.ask.decision)
     return await in_database(_last_asked, turn) if is_yes(turn.question) else None
+
+
+def words_for(decision: Decision, caller: Caller) -> str:
+    """What a button stands for in the conversation, in the language of the card."""
+    card = Confirmation.objects.filter(pk=decision.card, client=caller.client_id)
+    language = language_of(card.values_list("turn__question", flat=True).first() or "")
+    yes, no = ("네", "아니요") if language == "ko" else ("yes", "no")
+    return yes if decision.approved else no
+
+
+def _decided(turn: LiveTurn, decision: Decision) -> Confirmation | None:
+    """A button answers its own card and no other. Once that is used, either gives the outcome."""
+    cards = Confirmation.objects.filter(pk=decision.card, turn__session=turn.session_id)
+    if not decision.approved:
+        cards.filter(used_at=None).delete()
+    elif (last := _last_asked(turn)) and last.pk == decision.card:
+        return last
+    return cards.exclude(used_at=None).select_related("turn").first()
 
 
 def _last_asked(turn: LiveTurn) -> Confirmation | None:
@@ -73,14 +105,15 @@ def _last_asked(turn: LiveTurn) -> Confirmation | None:
         turn__session=turn.session_id,
         turn__status=Status.ANSWERED,
         turn__updated_at__lte=turn.arrived_at,
-        turn__lt=turn.id,
+        turn__number__lt=turn.number,
     )
-    asked = shown.select_related("turn").order_by("turn").last()
-    if asked is None:
+    asked = shown.select_related("turn").order_by("turn__number").last()
+    if asked is None or asked.turn is None:
         return None
     # Any other reply since has dropped it. Turns are in one order, so this cannot be raced.
-    since = Turn.objects.filter(session=turn.session_id, pk__gt=asked.turn_id or 0, pk__lt=turn.id)
-    replies = since.order_by("-pk").values_list("question", flat=True)
+    between = {"number__gt": asked.turn.number, "number__lt": turn.number}
+    since = Turn.objects.filter(session=turn.session_id, **between)
+    replies = since.order_by("-number").values_list("question", flat=True)
     if not all(map(is_yes, replies.iterator(20))):
         return None
     # A report that ends in a question of its own has earned the next yes.

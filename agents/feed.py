@@ -2,7 +2,9 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from agents.beat import on_next_beat
-from agents.events import Ended, Event, Reasoning, Text
+from agents.events import Ended, Event, Reasoning, StageText, Text
+
+Token = type[Text | Reasoning | StageText]
 
 
 class Feed:
@@ -15,13 +17,14 @@ class Feed:
     def __init__(self) -> None:
         self.events: list[Event] = []
         self._loop = asyncio.get_running_loop()
+        self.ended: asyncio.Future[Ended] = self._loop.create_future()
         self._waiting: list[asyncio.Future[None]] = []
         self._tokens: list[str] = []
-        self._kind: type[Text | Reasoning] = Text
+        self._kind: Token = Text
         self._frame_due = False
         self._sent_this_beat = False
 
-    def add_token(self, kind: type[Text | Reasoning], token: str) -> None:
+    def add_token(self, kind: Token, token: str) -> None:
         if kind is not self._kind:
             self._flush()
             self._kind, self._sent_this_beat = kind, False
@@ -35,6 +38,8 @@ class Feed:
         self._flush()
         self._sent_this_beat = False
         self._append(event)
+        if isinstance(event, Ended):
+            self.ended.set_result(event)
 
     def _send_frame(self) -> None:
         self._frame_due, self._sent_this_beat = False, bool(self._tokens)
@@ -73,7 +78,7 @@ class Feed:
                 if batch := self.events[start:]:
                     start += len(batch)
                     yield batch
-                elif self.events and isinstance(self.events[-1], Ended):
+                elif self.ended.done():
                     return
                 elif due:
                     due = False

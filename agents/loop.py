@@ -11,15 +11,15 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
-from agents import approval
+from agents import approval, memory
 from agents.language import language_of
 from agents.llm.calls import ToolCall
 from agents.llm.endpoint import Endpoint
-from agents.llm.errors import ModelError
-from agents.llm.reply import Reply
-from agents.model_calls import ModelCalls
-from agents.prompt import Prompt, system_message
-from agents.templated import answer_without_model, outcome_text, outcome_unknown_text
+from agents.model_calls import ModelCalls, refuse_unfinished
+from agents.models import Strategy
+from agents.prompt import Prompt
+from agents.reflection import Reflection
+from agents.templated import answer_without_model, needs_a_model, outcome_text, outcome_unknown_text
 from agents.toolbox import PUT_OFF, SKILL_RULES, Toolbox
 from agents.turn import LiveTurn
 from history.prompts import Message, Part
@@ -28,12 +28,21 @@ from mcpbridge.models import Confirmation
 
 logger = logging.getLogger(__name__)
 
+NO_ROUNDS_LEFT = "No more tools can be called. Answer from what you have, and say what is missing."
+
 
 async def answer(turn: LiveTurn) -> None:
     toolbox = await Toolbox.of(turn)
     if asked := await approval.answered_by(turn):
         return await _carry_out(turn, toolbox, asked)
+    if decision := turn.ask.decision:
+        cancelled = _("Cancelled. Nothing was done.")
+        return turn.say(_no_longer_open() if decision.approved else cancelled)
     endpoint = turn.agent.endpoint()
+    if turn.agent.strategy == Strategy.REFLECTION:
+        if endpoint is None:
+            raise needs_a_model()
+        return await Reflection(turn, endpoint).run()
     if turn.agent.uses_skills:
         await toolbox.route()
     if endpoint is None:
@@ -46,8 +55,9 @@ async def _converse(
 ) -> None:
     """`done` words the outcome of an action that `rounds` holds."""
     agent = turn.agent
-    system = system_message(agent.prompt, SKILL_RULES if agent.uses_skills else "")
-    prompt = Prompt(system, turn.window, turn.question, rounds)
+    notes = await memory.recall(turn) if "bio" in agent.tools else ""
+    prompt = Prompt.of(turn, agent.prompt, SKILL_RULES if agent.uses_skills else "", memory=notes)
+    prompt.rounds = rounds
     model = ModelCalls(turn, endpoint, prompt, toolbox)
     for rounds_left in range(agent.max_rounds, -1, -1):
         reply = await model.ask(may_call=rounds_left > 0)
@@ -62,9 +72,14 @@ async def _converse(
             if done:  # Or the next question would look as if the yes had been missed.
                 turn.say(done)
             return await approval.ask(turn, proposal, {"model": endpoint.label, "echo": echo})
+        if rounds_left == 1:
+            results[-1] = {**results[-1], "rounds": NO_ROUNDS_LEFT}
         prompt.rounds += _round(reply.text, reply.echo(), results)
+    if reply.calls and prompt.rounds:  # Ollama, for one, ignores tool_choice.
+        turn.end_paragraph()
+        reply = await ModelCalls(turn, endpoint, prompt.with_results_as_text()).ask()
     toolbox.settle_skill()
-    return _refuse_unfinished(reply)
+    return refuse_unfinished(reply)
 
 
 def _round(text: str, echo: dict[str, Any], results: Sequence[Envelope]) -> list[Message]:
@@ -110,15 +125,8 @@ async def _why_nothing_ran(asked: Confirmation, toolbox: Toolbox) -> str:
     if earlier := await approval.stored_outcome(asked):
         again = _("This request has already been handled.")
         return f"{again} {await outcome_text(asked, earlier, toolbox)}"
+    return _no_longer_open()
+
+
+def _no_longer_open() -> str:
     return _("That request is no longer open, so nothing was done. Please ask again.")
-
-
-def _refuse_unfinished(reply: Reply) -> None:
-    if reply.calls:
-        raise Refusal(_("The agent used all its tool rounds without reaching an answer."))
-    if reply.finish_reason == "length":
-        raise Refusal(_("The answer was cut off at the model's length limit."))
-    if reply.finish_reason == "content_filter":
-        raise ModelError("refused")
-    if not reply.text.strip():
-        raise Refusal(_("The model gave an empty answer. Please try again."))

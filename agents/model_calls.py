@@ -3,11 +3,15 @@
 import logging
 from typing import Any
 
+from django.utils.translation import gettext as _
+
+from access.errors import Refusal
+from access.personal import mask
 from agents.llm.chunks import count_in
 from agents.llm.client import complete
 from agents.llm.endpoint import Endpoint
 from agents.llm.errors import ModelError
-from agents.llm.reply import Reply
+from agents.llm.reply import Listener, Reply
 from agents.prompt import Briefing, Prompt
 from agents.toolbox import Toolbox
 from agents.turn import LiveTurn
@@ -20,12 +24,19 @@ OVERFLOW_RETRIES = 3
 
 class ModelCalls:
     def __init__(
-        self, turn: LiveTurn, endpoint: Endpoint, prompt: Prompt, toolbox: Toolbox
+        self,
+        turn: LiveTurn,
+        endpoint: Endpoint,
+        prompt: Prompt,
+        toolbox: Toolbox | None = None,
+        *,
+        listener: Listener | None = None,
     ) -> None:
         self._turn, self._endpoint, self._prompt, self._toolbox = turn, endpoint, prompt, toolbox
+        self._listener = listener or turn
         self._context = endpoint.context_length
 
-    async def ask(self, *, may_call: bool) -> Reply:
+    async def ask(self, *, may_call: bool = False) -> Reply:
         retries = OVERFLOW_RETRIES
         while True:
             cap = min(self._endpoint.max_tokens, self._context // 4)
@@ -53,24 +64,30 @@ class ModelCalls:
     def _fit(self, budget: int) -> tuple[Briefing, int]:
         """Leave out the least useful thing until the rest fits. The question is never cut."""
         prompt, toolbox = self._prompt, self._toolbox
-        while (tokens := prompt.tokens(briefing := toolbox.briefing())) > budget:
+        while True:
+            briefing = toolbox.briefing(prompt.leaves_out_file_text) if toolbox else Briefing()
+            if (tokens := prompt.tokens(briefing)) <= budget:
+                return briefing, tokens
             if not (
                 prompt.forget_oldest(keep=1)
-                or toolbox.drop_weakest_skill()
+                or (toolbox and toolbox.drop_weakest_skill())
+                or prompt.halve_longest_file()
                 or prompt.halve_longest_result()
+                or prompt.forget_file_starts()
                 or prompt.forget_oldest(keep=0)
             ):
                 raise ModelError("overflow")
-        return briefing, tokens
 
     async def _call(self, briefing: Briefing, options: dict[str, Any]) -> Reply:
         turn, messages = self._turn, self._prompt.messages(briefing)
+        if turn.agent.masks_numbers:
+            messages = [message.changed(mask) for message in messages]
         with turn.step(StepKind.MODEL, self._endpoint.label) as step:
             step.data = {
                 "prompt": turn.prompts.record(messages, briefing.tools),
                 "options": options,
             }
-            if versions := self._toolbox.versions_shown():
+            if versions := self._toolbox and self._toolbox.versions_shown():
                 step.data["skill_versions"] = versions
             request = {
                 "messages": [message.as_sent() for message in messages],
@@ -78,7 +95,7 @@ class ModelCalls:
                 **options,
             }
             try:
-                reply = await complete(self._endpoint, request, turn)
+                reply = await complete(self._endpoint, request, self._listener)
             except ModelError as error:
                 step.data["error"] = {"kind": error.kind, "detail": error.detail}
                 logger.warning("Turn %s: the model call failed (%s).", turn.id, error.kind)
@@ -91,3 +108,14 @@ class ModelCalls:
             if reasoning := reply.reasoning:
                 step.data["reasoning"] = reasoning
             return reply
+
+
+def refuse_unfinished(reply: Reply) -> None:
+    if reply.calls:
+        raise Refusal(_("The agent used all its tool rounds without reaching an answer."))
+    if reply.finish_reason == "length":
+        raise Refusal(_("The answer was cut off at the model's length limit."))
+    if reply.finish_reason == "content_filter":
+        raise ModelError("refused")
+    if not reply.text.strip():
+        raise Refusal(_("The model gave an empty answer. Please try again."))

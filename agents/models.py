@@ -1,4 +1,4 @@
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -9,7 +9,7 @@ from agents.llm.errors import ModelError
 from skills.models import Skill
 
 DEFAULT_AGENT = "assistant"
-BUILT_IN_AGENTS = (DEFAULT_AGENT, "plain")
+BUILT_IN_AGENTS = (DEFAULT_AGENT, "plain", "research", "reflection")
 
 
 class ChatModel(models.Model):
@@ -79,9 +79,17 @@ class ChatModel(models.Model):
         )
 
 
+class Strategy(models.TextChoices):
+    ANSWER = "answer", _("Answer, with skills and tools")
+    REFLECTION = "reflection", _("Write, critique, rewrite")
+
+
 class Agent(models.Model):
     name = models.SlugField(
         _("name"), max_length=64, unique=True, help_text=_("Callers choose the agent by this name.")
+    )
+    strategy = models.CharField(
+        _("way of working"), max_length=16, choices=Strategy, default=Strategy.ANSWER
     )
     prompt = models.TextField(_("system prompt"), blank=True)
     chat_model = models.ForeignKey(
@@ -108,6 +116,26 @@ class Agent(models.Model):
     max_rounds = models.PositiveSmallIntegerField(
         _("tool rounds in a turn"), default=12, validators=[MaxValueValidator(50)]
     )
+    masks_numbers = models.BooleanField(
+        _("masks personal numbers"),
+        default=False,
+        help_text=_(
+            "Resident registration, card and phone numbers reach the model as asterisks,"
+            " so it cannot pass them to a tool either."
+        ),
+    )
+    critic_prompt = models.TextField(_("critic's prompt"), blank=True)
+    criteria = models.JSONField(_("criteria"), default=list, blank=True)
+    critique_rounds = models.PositiveSmallIntegerField(
+        _("rounds of critique"), default=2, validators=[MaxValueValidator(5)]
+    )
+    length_limit = models.PositiveIntegerField(
+        _("length limit"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text=_("As X counts: a Hangul syllable or an emoji is 2, and a link 23."),
+    )
 
     class Meta:
         ordering = ["name"]
@@ -119,3 +147,28 @@ class Agent(models.Model):
 
     def endpoint(self) -> Endpoint | None:
         return self.chat_model.endpoint() if self.chat_model else default_endpoint()
+
+
+class IntranetHost(models.Model):
+    """A private host that the `open` tool may fetch from."""
+
+    name = models.CharField(
+        _("host"),
+        max_length=255,
+        unique=True,
+        validators=[
+            RegexValidator(
+                r"^([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?\Z",
+                _("Enter a host's name or address, with a port if you like, and no http://."),
+            )
+        ],
+        help_text=_("Anyone who can ask a research agent can then read this host's pages."),
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("allowed intranet host")
+        verbose_name_plural = _("allowed intranet hosts")
+
+    def __str__(self) -> str:
+        return self.name

@@ -3,23 +3,30 @@
 import asyncio
 import logging
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from async_lru import alru_cache
 from django.conf import settings
 from django.db.models import Prefetch
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from access.batching import SharedTrips
 from access.caller import Caller
 from access.db import in_database
 from access.errors import Refusal
+from agents.approval import words_for
+from agents.ask import Ask
 from agents.events import Ended
+from agents.language import language_of
 from agents.loop import answer
 from agents.models import Agent
 from agents.turn import LiveTurn
 from history.models import Status
+from history.sessions import another_users
 from history.turns import Question, open_turns, store_outcomes
+from history.uploads import keep_new
 from mcpbridge import gate
 from skills.models import Skill
 
@@ -35,8 +42,9 @@ class _Running:
     stopped_as: Status = Status.INTERRUPTED
 
 
-_open = SharedTrips(open_turns, key=lambda question: question.session)
+_open = SharedTrips(open_turns, key=lambda asked: (asked.caller.client_id, asked.caller.session))
 _store_outcome = SharedTrips(store_outcomes, key=lambda outcome: outcome.turn_id)
+observers: list[Callable[[LiveTurn], None]] = []  # told of each turn as it starts
 _running: dict[int, _Running] = {}
 _supervisors: set[asyncio.Task[None]] = set()
 _opening = 0
@@ -50,40 +58,62 @@ async def _agent_named(name: str) -> Agent | None:
     return await in_database(agents.filter(name=name).first)
 
 
-async def start_turn(*, caller: Caller, agent_name: str, question: str) -> LiveTurn:
+async def _worded(caller: Caller, ask: Ask) -> Ask:
+    """With the question that will be stored, and our own words set to its language."""
+    if ask.decision:
+        ask = replace(ask, question=await in_database(words_for, ask.decision, caller))
+    translation.activate(language_of(ask.question))
+    if not ask.question.strip():
+        if not ask.files:
+            raise Refusal(_("The question is empty."))
+        ask = replace(ask, question=ask.files[-1].name)
+    if len(ask.question) > settings.MAX_QUESTION_CHARS:
+        message = _("The question is over the limit of %(limit)s characters (MAX_QUESTION_CHARS).")
+        raise Refusal(message % {"limit": settings.MAX_QUESTION_CHARS}, status=413)
+    if "\0" in ask.question:
+        raise Refusal(_("The question holds a NUL character."))
+    return ask
+
+
+async def start_turn(caller: Caller, ask: Ask) -> LiveTurn:
     """Store the question and set the agent to work. Raises Refusal."""
     global _opening, _checkpoints
     started = time.monotonic()
-    if not question.strip():
-        raise Refusal(_("The question is empty."))
-    if len(question) > settings.MAX_QUESTION_CHARS:
-        message = _("The question is over the limit of %(limit)s characters (MAX_QUESTION_CHARS).")
-        raise Refusal(message % {"limit": settings.MAX_QUESTION_CHARS}, status=413)
-    if "\0" in question:
-        raise Refusal(_("The question holds a NUL character."))
-    agent = await _agent_named(agent_name)
+    ask = await _worded(caller, ask)
+    agent = await _agent_named(ask.agent) if ask.agent.isprintable() else None
     if agent is None:
-        raise Refusal(_("There is no agent named %(name)s.") % {"name": agent_name}, status=404)
+        raise Refusal(
+            _("There is no agent named %(name)s.") % {"name": ask.agent[:100]}, status=404
+        )
     if len(_running) + _opening >= settings.MAX_RUNNING_TURNS:
         message = _("The server is at its limit of %(limit)s turns at once (MAX_RUNNING_TURNS).")
         raise Refusal(message % {"limit": settings.MAX_RUNNING_TURNS}, status=503)
 
     _opening += 1
     try:
+        if ask.files and (refusal := (await in_database(keep_new, caller, ask.files))[1]):
+            raise refusal
         stored = await _open(
-            Question(caller, agent.name, question, agent.window_turns, agent.window_chars)
+            Question(caller, agent.name, ask.question, agent.window_turns, agent.window_chars)
         )
     finally:
         _opening -= 1
     if stored is None:
-        raise Refusal(_("This conversation belongs to another user."), status=403)
-    turn = LiveTurn(stored, agent=agent, caller=caller, question=question, started=started)
+        raise another_users()
+    turn = LiveTurn(stored, ask, agent=agent, caller=caller, started=started)
     running = _running[turn.id] = _Running(turn, asyncio.create_task(answer(turn)))
     _supervisors.add(supervisor := asyncio.create_task(_supervise(running)))
     supervisor.add_done_callback(_supervisors.discard)
     if _checkpoints is None or _checkpoints.done():
         _checkpoints = asyncio.create_task(_checkpoint_while_running())
+    for observe in observers:
+        observe(turn)
     return turn
+
+
+def running_turn(turn_id: int) -> LiveTurn | None:
+    """If it runs in this process."""
+    return running.turn if (running := _running.get(turn_id)) else None
 
 
 def stop_turn(turn_id: int, status: Status = Status.STOPPED) -> None:
@@ -119,10 +149,11 @@ async def _supervise(running: _Running) -> None:
         logger.exception("Turn %s failed.", turn.id)
         error = _("Something went wrong on our side. Please try again.")
 
+    turn.end_paragraph()  # Nothing stays held back as a possible citation.
     if not await _store(turn, status, error):
         status, error = Status.FAILED, _("This answer could not be saved. Please try again.")
     del _running[turn.id]
-    turn.feed.add(Ended(status, error))
+    turn.feed.add(Ended(status, error, turn.card if status == Status.ANSWERED else None))
 
 
 async def _store(turn: LiveTurn, status: Status, error: str) -> bool:

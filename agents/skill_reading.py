@@ -5,9 +5,9 @@ from math import ceil
 from typing import Any
 
 from access.db import in_database
+from access.text import decode
 from mcpbridge.envelope import Envelope, failure, success
 from skills.checks import MAX_DESCRIPTION
-from skills.formats.text import decode
 from skills.models import Blob, Skill, SkillVersion
 from skills.replies import for_a_model
 from skills.routing.results import Filters, Match

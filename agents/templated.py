@@ -20,21 +20,28 @@ from skills.models import SkillVersion
 from skills.replies import labelled, reply_for, templates
 
 
-async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
-    how_to_add = _(
+def _how_to_add() -> str:
+    return _(
         "An administrator can add one by setting OPENAI_BASE_URL, OPENAI_API_KEY and DEFAULT_MODEL,"
         " or OPENROUTER_API_KEY."
     )
+
+
+def needs_a_model() -> Refusal:
+    message = _("This agent needs a language model, and none is configured.")
+    return Refusal(f"{message} {_how_to_add()}")
+
+
+async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
     if not turn.agent.uses_skills:
-        message = _("This agent needs a language model, and none is configured.")
-        raise Refusal(f"{message} {how_to_add}")
+        raise needs_a_model()
     skill = toolbox.claimed
     if skill is None:
         return turn.say(_("No skill fits this message. Please try other words."))
 
     turn.follow_skill(skill.name)
     message = _("This is a job for the skill %(name)s, which needs a language model.")
-    needs_model = f"{message % {'name': skill.name}} {how_to_add}"
+    needs_model = f"{message % {'name': skill.name}} {_how_to_add()}"
     # A template cannot take in "and last month?". Nor is an optional argument left out: that
     # would answer another question.
     tools = [toolbox.tools.get(name) for name in skill.required_tools]

@@ -1,17 +1,19 @@
 """The skills and tools within one turn's reach."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import UUID
 
 from access.db import in_database
-from agents import skill_reading
+from access.personal import mask
+from agents import files, own_tools, skill_reading
 from agents.approval import is_yes
-from agents.events import ToolCalled, ToolReturned
+from agents.events import ToolCalled
 from agents.llm.calls import ToolCall
 from agents.prompt import Briefing
+from agents.research.tools import HOSTED_CHART, HostedChart
 from agents.turn import LiveTurn
 from history.models import StepKind
 from history.prompts import Part
@@ -53,8 +55,14 @@ _SKILL_ARGUMENT = {"type": "string", "description": "The skill that you are foll
 class Toolbox:
     @classmethod
     async def of(cls, turn: LiveTurn) -> "Toolbox":
-        needs_tools = turn.agent.uses_skills or turn.agent.tools or is_yes(turn.question)
-        return cls(turn, await gate.known_tools() if needs_tools else {})
+        answers_a_card = turn.ask.decision or is_yes(turn.question)
+        needs_tools = turn.agent.uses_skills or turn.agent.tools or answers_a_card
+        tools = dict(await gate.known_tools()) if needs_tools else {}
+        if hosted := tools.get(HOSTED_CHART):
+            tools[HOSTED_CHART] = HostedChart(hosted, turn)
+        if needs_tools or turn.new_files or turn.earlier_files:
+            tools |= {name: tool.for_turn(turn) for name, tool in own_tools.registry.items()}
+        return cls(turn, tools)
 
     def __init__(self, turn: LiveTurn, tools: Mapping[str, Tool]) -> None:
         self._turn, self.tools = turn, tools
@@ -62,6 +70,7 @@ class Toolbox:
         self._filters = Filters(skill_ids=allowed or None)
         self._directives: dict[str, str] = {}  # from skills' own hook scripts
         self._skill_is_gone = False
+        self._file_tools: Sequence[str] = ()
         self._just_ran: tuple[str, dict[str, Any]] | None = None
         self.put_off: list[ToolCall] = []  # further actions in the round of the proposed one
         self.proposed: tuple[Proposal, ToolCall] | None = None
@@ -78,7 +87,8 @@ class Toolbox:
         with turn.step(StepKind.ROUTE, "") as step:
             routing, self._briefed = await router.in_background(
                 router.route,
-                turn.question,
+                # The embedding model can be someone else's too.
+                mask(turn.question) if turn.agent.masks_numbers else turn.question,
                 previous=previous,
                 filters=self._filters,
                 listed=SHORTLIST,
@@ -134,11 +144,14 @@ class Toolbox:
 
     def _offered(self) -> dict[str, Tool]:
         skills = [*self._loaded, *self._briefed]
-        names = [*self._turn.agent.tools, *(name for s in skills for name in s.required_tools)]
+        names = [*self._file_tools, *self._turn.agent.tools]
+        names += [name for skill in skills for name in skill.required_tools]
         known = [name for name in dict.fromkeys(names) if name in self.tools]
         return {name: self.tools[name] for name in sorted(known[: MAX_TOOLS - 2])}
 
-    def briefing(self) -> Briefing:
+    def briefing(self, with_file_tools: bool) -> Briefing:
+        """File tools come only when they are needed, since some models can call no tool."""
+        self._file_tools = files.TOOLS if with_file_tools else self._file_tools
         uses_skills = self._turn.agent.uses_skills
         tools = [_declaration(tool, uses_skills) for tool in self._offered().values()]
         if not uses_skills:
@@ -221,7 +234,6 @@ class Toolbox:
             step.data = {"arguments": "".join(call.fragments) if arguments is None else arguments}
             self._turn.feed.add(ToolCalled(call.id, call.name, arguments or {}))
             yield step.data
-        self._turn.feed.add(ToolReturned(call.id, call.name, step.data.get("result", {})))
 
     def _attribute(self, tool: Tool, arguments: dict[str, Any]) -> SkillVersion | None:
         """The skill that the model is following, whose hooks apply. Takes that argument out."""

@@ -7,7 +7,10 @@ from channels.routing import ProtocolTypeRouter
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django.setup(set_prefix=False)
 
+from agents import runner  # noqa: E402
+from agents.push import relay  # noqa: E402
 from config.lean import LeanFirstHandler  # noqa: E402
+from desk.chat.socket import PageSocket  # noqa: E402
 from mcpbridge.server.http import McpApplication  # noqa: E402
 
 site, mcp = LeanFirstHandler("config.urls_lean"), McpApplication()
@@ -17,4 +20,12 @@ async def http(scope: Any, receive: Any, send: Any) -> None:
     await (mcp if scope["path"] in ("/mcp", "/mcp/") else site)(scope, receive, send)
 
 
-application = ProtocolTypeRouter({"http": http})
+async def websocket(scope: Any, receive: Any, send: Any) -> None:
+    if scope["path"] in ("/ws", "/ws/"):
+        await PageSocket()(scope, receive, send)
+    else:
+        await send({"type": "websocket.close"})
+
+
+runner.observers.append(relay.on_turn_started)
+application = ProtocolTypeRouter({"http": http, "websocket": websocket})

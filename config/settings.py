@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 
 from config.admin_theme import UNFOLD as UNFOLD
 from config.secret import stored_secret
@@ -44,6 +46,16 @@ CSRF_TRUSTED_ORIGINS = setting("CSRF_TRUSTED_ORIGINS", [])
 SECRET_KEY = setting("SECRET_KEY", "") or stored_secret(SKILLDESK_HOME)
 SECRET_KEY_FALLBACKS = setting("SECRET_KEY_FALLBACKS", [])
 DEBUG = setting("SKILLDESK_DEBUG", False)
+PUBLIC_URL: str = setting("PUBLIC_URL", "").rstrip("/")
+RETENTION_DAYS: float = setting("RETENTION_DAYS", 0.0)
+GENOS_GATEWAY_CLIENT: str = setting("GENOS_GATEWAY_CLIENT", "")
+if RETENTION_DAYS < 0:
+    raise ImproperlyConfigured("RETENTION_DAYS cannot be negative. 0 keeps everything.")
+
+CORS_ALLOWED_ORIGINS = [each.strip().rstrip("/") for each in setting("CORS_ALLOWED_ORIGINS", [])]
+CORS_ALLOW_HEADERS = ["*", "authorization"]  # The wildcard leaves that one out.
+CORS_EXPOSE_HEADERS = ["X-Session-Id", "X-Turn-Id"]
+CORS_URLS_REGEX = r"^/(?!admin/)"
 
 # The default chat model
 
@@ -132,21 +144,24 @@ else:
                 # A deferred transaction fails, rather than waits, when it turns into a write.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+                "init_command": (
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON"
+                ),
             },
         }
     }
 
-CHANNEL_LAYERS = {
-    "default": (
-        {
-            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [REDIS_URL]},
-        }
-        if REDIS_URL
-        else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
-    )
-}
+# One process needs no layer: its sockets read its turns directly.
+CHANNEL_LAYERS = {}
+if REDIS_URL:
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {
+            "hosts": [REDIS_URL],
+            # Redis's channels are common to all its databases, and so to all who share it.
+            "prefix": f"skilldesk{urlsplit(REDIS_URL).path}/{DATABASES['default']['NAME']}/",
+        },
+    }
 
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -158,6 +173,7 @@ CELERY_TASK_PUBLISH_RETRY = False  # The schedule below catches up on whatever i
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"  # One copy of the embedding model, not one per process.
 CELERY_WORKER_CONCURRENCY = 4
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False  # Ours masks personal numbers.
 CELERY_BEAT_SCHEDULE_FILENAME = str(SKILLDESK_HOME / "beat-schedule")
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
@@ -165,7 +181,8 @@ CELERY_BEAT_SCHEDULE = {
         "skills.tasks.reindex": 15,
         "skills.tasks.adopt_embedding_model": 15,
         "mcpbridge.tasks.refresh_servers": 60,
-        "mcpbridge.tasks.forget_unused_confirmations": 3600,
+        "mcpbridge.tasks.forget_old_confirmations": 3600,
+        "history.tasks.enforce_retention": min(3600, RETENTION_DAYS * 8640 or 3600),
         "history.tasks.close_abandoned_turns": 2 * CHECKPOINT_SECONDS,
     }.items()
 }
@@ -197,6 +214,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    *(["corsheaders.middleware.CorsMiddleware"] if CORS_ALLOWED_ORIGINS else []),
     "access.limits.refuse_large_requests",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -267,7 +285,12 @@ WHITENOISE_USE_FINDERS = True  # There is no collectstatic step.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "access.personal.MaskingFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": setting("LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django": {"handlers": [], "level": "WARNING"}},

@@ -1,10 +1,11 @@
-"""Daphne, with what it lacks: a cap on request bodies, cheap frames and a graceful stop.
+"""Daphne, with what it lacks: caps on what it holds, cheap frames and a graceful stop.
 
 Importing this module installs Twisted's reactor, so only `serve` does.
 """
 
 import asyncio
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -15,12 +16,19 @@ if sys.platform != "win32":
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
 
 from daphne.http_protocol import WebRequest
-from daphne.server import Server
+from daphne.server import Server, twisted_loop
+from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 from twisted.internet.defer import Deferred
 
 # Twisted's default of 50 makes a burst of callers wait a second for TCP to retry.
 BACKLOG = 2048
+SOCKET_QUEUE_BYTES = 128 * 1024
+STALL_SECONDS = 20
+
+
+def _queued(socket: Any) -> int:
+    return int(len(socket.dataBuffer) - socket.offset + socket._tempDataLen)
 
 
 class _Request(WebRequest):
@@ -44,7 +52,7 @@ class _Request(WebRequest):
         """
         socket, body = self.transport, message.get("body", b"")
         is_frame = body and message.get("more_body") and self.chunked and not self.finished
-        if not is_frame or not socket.connected or socket.dataBuffer or socket._tempDataLen:
+        if not is_frame or not socket.connected or _queued(socket):
             super().handle_reply(message)
             return
         data = b"%x\r\n%s\r\n" % (len(body), body)
@@ -61,12 +69,20 @@ class GracefulServer(Server):
         host: str,
         port: int,
         on_listening: Callable[[int], None],
+        on_running: Callable[[], None],
         before_stop: Callable[[], Awaitable[None]],
     ) -> None:
         interface = host.strip("[]").replace(":", r"\:")
         endpoint = f"tcp:port={port}:interface={interface}:backlog={BACKLOG}"
-        super().__init__(application, [endpoint], request_buffer_size=64 * 1024)
+        super().__init__(
+            application,
+            [endpoint],
+            request_buffer_size=64 * 1024,
+            websocket_max_message_size=settings.MAX_REQUEST_BYTES,
+            websocket_max_frame_size=settings.MAX_REQUEST_BYTES,
+        )
         self._on_listening, self._before_stop = on_listening, before_stop
+        twisted_loop.call_soon(on_running)
         self._port: Any = None
         self.failure = ""
 
@@ -83,6 +99,19 @@ class GracefulServer(Server):
         self.http_factory.log = lambda request: None  # Twisted formats a line for nobody.
         self._on_listening(port.getHost().port)
 
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        """Daphne would queue without end for a socket that is not read. Here its sender waits."""
+        if message["type"] == "websocket.send":
+            deadline = time.monotonic() + STALL_SECONDS
+            while protocol.transport.connected and _queued(protocol.transport) > SOCKET_QUEUE_BYTES:
+                if time.monotonic() > deadline:
+                    protocol.dropConnection(abort=True)
+                    return
+                await asyncio.sleep(0.05)
+            if protocol.state != protocol.STATE_OPEN:
+                return
+        await super().handle_reply(protocol, message)
+
     def listen_error(self, failure: Any) -> None:
         self.failure = failure.getErrorMessage()
         self.stop()
@@ -94,6 +123,10 @@ class GracefulServer(Server):
     async def _wind_down(self) -> None:
         self._port.stopListening()
         await self._before_stop()
+        await asyncio.sleep(0.05)  # Sockets send their turns' last lines.
+        for protocol in self.connections:
+            if isinstance(protocol, WebSocketProtocol) and protocol.state == protocol.STATE_OPEN:
+                protocol.serverClose(4503)
         requests = [details.get("application_instance") for details in self.connections.values()]
         if unfinished := [task for task in requests if task and not task.done()]:
             await asyncio.wait(unfinished, timeout=2)

@@ -1,15 +1,23 @@
+from functools import cached_property
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from access.caller import MAX_ID_LENGTH
 from access.models import Client, EndUser
+from history.citations import Source, stored_sources
+
+MAX_FILE_NAME = 255
 
 
 class Session(models.Model):
     client = models.ForeignKey(Client, models.PROTECT, verbose_name=_("client"), db_index=False)
     external_id = models.CharField(_("session id"), max_length=MAX_ID_LENGTH)
     user = models.ForeignKey(EndUser, models.CASCADE, null=True, verbose_name=_("customer"))
+    title = models.CharField(_("title"), max_length=200, blank=True, db_default="")
+    turn_count = models.PositiveIntegerField(_("turns"), default=0)
     created_at = models.DateTimeField(_("started"), default=timezone.now)
     active_at = models.DateTimeField(_("last question"), default=timezone.now, db_index=True)
 
@@ -17,11 +25,16 @@ class Session(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["client", "external_id"], name="one_session")
         ]
+        permissions = [
+            ("chat", _("Can chat on the chat page")),
+            ("watch", _("Can watch turns live")),
+            ("view_numbers", _("Can see personal numbers unmasked")),
+        ]
         verbose_name = _("session")
         verbose_name_plural = _("sessions")
 
     def __str__(self) -> str:
-        return self.external_id
+        return self.external_id or f"#{self.pk}"
 
 
 class Status(models.TextChoices):
@@ -33,26 +46,28 @@ class Status(models.TextChoices):
 
 
 class Turn(models.Model):
-    """A question and its answer. Ids give the order within a session."""
+    """A question and its answer."""
 
     session = models.ForeignKey(
         Session, models.CASCADE, "turns", db_index=False, verbose_name=_("session")
     )
+    number = models.PositiveIntegerField(_("number"), default=1)  # its place in the session
     agent = models.CharField(_("agent"), max_length=64)
     question = models.TextField(_("question"))
     answer = models.TextField(_("answer"), default="")
     status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.RUNNING)
-    error = models.TextField(_("error"), default="")
-    skill = models.CharField(_("skill"), max_length=64, default="")
-    started_at = models.DateTimeField(_("asked"), default=timezone.now)
+    error = models.TextField(_("error"), db_default="")
+    skill = models.CharField(_("skill"), max_length=64, db_default="")
+    sources = models.TextField(db_default="")  # those that the answer cites, as JSON
+    started_at = models.DateTimeField(_("asked"), default=timezone.now, db_index=True)
     # The last sign of life while the turn runs, and then its end.
     updated_at = models.DateTimeField(default=timezone.now)
     first_token_ms = models.PositiveIntegerField(_("first token (ms)"), null=True)
 
     class Meta:
-        ordering = ["id"]
+        ordering = ["session_id", "number"]
         indexes = [
-            models.Index(fields=["session", "id"], name="turns_in_order"),
+            models.Index(fields=["session", "number"], name="turns_in_order"),
             models.Index(
                 fields=["updated_at"], condition=models.Q(status="running"), name="running_turns"
             ),
@@ -63,11 +78,16 @@ class Turn(models.Model):
     def __str__(self) -> str:
         return f"#{self.pk}"
 
+    @cached_property
+    def cited(self) -> dict[str, Source]:
+        return stored_sources(self.sources)
+
 
 class StepKind(models.TextChoices):
     ROUTE = "route", _("Routing")
     MODEL = "model", _("Model call")
     TOOL = "tool", _("Tool call")
+    STAGE = "stage", _("Draft or critique")
 
 
 class Step(models.Model):
@@ -106,3 +126,89 @@ class PromptPart(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+
+class UploadQuerySet(models.QuerySet["Upload"]):
+    def accepted(self) -> Self:
+        return self.filter(refusal="")
+
+
+class UploadManager(models.Manager["Upload"]):
+    def get_queryset(self) -> UploadQuerySet:
+        return UploadQuerySet(self.model, using=self._db).defer("text", "data")
+
+    def accepted(self) -> UploadQuerySet:
+        return self.get_queryset().accepted()
+
+
+class Upload(models.Model):
+    """A file of a conversation. It is in the database, which is all that web processes share."""
+
+    session = models.ForeignKey(
+        Session, models.CASCADE, "uploads", db_index=False, verbose_name=_("session")
+    )
+    # Empty until the session's next turn.
+    turn = models.ForeignKey(Turn, models.CASCADE, "uploads", null=True, verbose_name=_("turn"))
+    name = models.CharField(_("name"), max_length=MAX_FILE_NAME)
+    size = models.PositiveIntegerField(_("bytes"))
+    digest = models.CharField("SHA-256", max_length=64)
+    length = models.PositiveIntegerField(_("characters"))
+    pages = models.PositiveIntegerField(_("pages"))
+    refusal = models.TextField(_("why it was refused"), blank=True)
+    created_at = models.DateTimeField(_("received"), default=timezone.now, db_index=True)
+    preview = models.TextField()
+    # GenOS's markup around the text, so that a flow reads back what it wrote.
+    opening = models.TextField()
+    closing = models.TextField()
+    # These come last: SQLite reads through a row to reach a later column.
+    text = models.TextField(_("text"))
+    data = models.BinaryField(null=True)  # None if GenOS had extracted the text already
+
+    objects = UploadManager()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["session", "id"], name="uploads_in_order"),
+            models.Index(fields=["session", "digest"], name="uploads_by_content"),
+            models.Index(fields=["session"], condition=models.Q(turn=None), name="waiting_uploads"),
+        ]
+        verbose_name = _("upload")
+        verbose_name_plural = _("uploads")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Rating(models.Model):
+    class Score(models.IntegerChoices):
+        GOOD = 1, _("Good")
+        BAD = -1, _("Bad")
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True)
+    score = models.SmallIntegerField(_("rating"), choices=Score)
+    comment = models.TextField(_("comment"), max_length=2000, blank=True)
+    rated_at = models.DateTimeField(_("rated"), auto_now=True)
+
+    class Meta:
+        verbose_name = _("rating")
+        verbose_name_plural = _("ratings")
+
+    def __str__(self) -> str:
+        return self.get_score_display()
+
+
+class Note(models.Model):
+    """Something that an agent remembers about a user, until it or the user is deleted."""
+
+    user = models.ForeignKey(EndUser, models.CASCADE, "notes", verbose_name=_("customer"))
+    text = models.TextField(_("text"))
+    created_at = models.DateTimeField(_("written"), default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("memory note")
+        verbose_name_plural = _("memory notes")
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"

@@ -1,6 +1,6 @@
 """What a model was sent, kept as references to unchanging parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
@@ -21,6 +21,11 @@ class Message:
     role: str
     parts: Sequence[Part]
     extra: dict[str, Any] = field(default_factory=dict)  # tool calls, reasoning, ids
+
+    def changed(self, change: Callable[[str], str]) -> "Message":
+        """With `change` made to every part that can be about a person."""
+        parts = [part if part.shared else Part(change(part.text)) for part in self.parts]
+        return Message(self.role, parts, self.extra)
 
     def as_sent(self) -> dict[str, Any]:
         content = "".join(part.text for part in self.parts)
@@ -59,12 +64,16 @@ def _json(value: Any, *, shared: bool = False) -> Part:
     return Part(msgspec.json.encode(value).decode(), shared)
 
 
-def replay(record: dict[str, Any]) -> dict[str, list[Any]]:
-    """The messages and tools of a recorded call, as the model got them."""
+def digests_in(record: dict[str, Any]) -> list[str]:
     digests = list(record["tools"])
     for message in record["messages"]:
         digests += [*message["parts"], message.get("extra", "")]
-    texts = dict(PromptPart.objects.filter(pk__in=digests).values_list("pk", "text"))
+    return digests
+
+
+def replay(record: dict[str, Any]) -> dict[str, list[Any]]:
+    """The messages and tools of a recorded call, as the model got them."""
+    texts = dict(PromptPart.objects.filter(pk__in=digests_in(record)).values_list("pk", "text"))
     messages = [
         Message(
             message["role"],

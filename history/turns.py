@@ -1,25 +1,26 @@
 """The two trips to the database that every turn makes.
 
 Turns that arrive together share a trip, whose number of statements does not grow with them. The
-statements are plain SQL, the same on SQLite and PostgreSQL: built through the ORM, they cost more
-CPU than relaying the whole answer.
+statements are plain SQL: built through the ORM, they cost more CPU than relaying the whole answer.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
-import msgspec
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
 
 from access.caller import Caller
+from history import uploads
+from history.citations import Source, stored_sources, with_links
 from history.models import Status, StepKind
 from history.prompts import PartStore
-from history.window import Exchange, fit_window
-
-_ROWS_A_STATEMENT = 1000
+from history.sessions import Claimed, claim_sessions
+from history.sql import insert, moment, storable, storable_json
+from history.window import Attachment, Exchange, fit_window
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,16 +31,15 @@ class Question:
     window_turns: int
     window_chars: int
 
-    @property
-    def session(self) -> tuple[int, str]:
-        return self.caller.client_id, self.caller.session or ""
-
 
 @dataclass(frozen=True, slots=True)
 class OpenTurn:
     id: int
     session_id: int
+    number: int
     window: list[Exchange]
+    new_files: Sequence[Attachment] = ()
+    earlier_files: Sequence[Attachment] = ()  # the latest, in or out of the window: their starts
 
 
 @dataclass(slots=True)
@@ -60,6 +60,7 @@ class Outcome:
     error: str
     skill: str
     first_token_ms: int | None
+    sources: Sequence[Source]
     steps: Sequence[StepRecord]
     prompts: PartStore
 
@@ -69,73 +70,61 @@ def open_turns(questions: Sequence[Question]) -> list[OpenTurn | None]:
 
     No two may be of one session. None means that the session belongs to another user.
     """
-    now = _now()
     with transaction.atomic(), connection.cursor() as cursor:
-        sessions = _claim_sessions(cursor, questions, now)
-        allowed = {sessions[q.session]: q for q in questions if q.session in sessions}
-        earlier = _read_windows(cursor, allowed)
-        rows = _insert(
-            cursor,
-            "history_turn"
-            " (session_id, agent, question, answer, status, error, skill, started_at, updated_at)",
-            [(key, q.agent, q.text, "", "running", "", "", now, now) for key, q in allowed.items()],
-            "RETURNING session_id, id",
-        )
-    opened = {
-        allowed[key].session: OpenTurn(
-            turn_id, key, fit_window(earlier[key], chars=allowed[key].window_chars)
-        )
-        for key, turn_id in rows
-    }
-    return [opened.get(question.session) for question in questions]
+        sessions = claim_sessions(cursor, [q.caller for q in questions], new_turns=1)
+        asked = {session: q for session, q in zip(sessions, questions, strict=True) if session}
+        earlier = _read_windows(cursor, {s.id: q.window_turns for s, q in asked.items()})
+        rows = [(session, q.agent, q.text, "", Status.RUNNING) for session, q in asked.items()]
+        ids = add_turns(cursor, rows, timezone.now())
+        return [
+            _opened(ids[session.id], session, earlier[session.id], q.window_chars)
+            if session
+            else None
+            for session, q in zip(sessions, questions, strict=True)
+        ]
 
 
-def _claim_sessions(
-    cursor: CursorWrapper, questions: Sequence[Question], now: Any
-) -> dict[tuple[int, str], int]:
-    """Find or make the sessions. Their rows stay locked, which puts their turns in one order.
-
-    The first user to speak in a session owns it from then on. Here and below, rows are written
-    in sorted order, or two processes could deadlock.
-    """
-    people = {(q.caller.client_id, q.caller.user) for q in questions if q.caller.user is not None}
-    rows = _insert(
+def add_turns(
+    cursor: CursorWrapper, turns: Sequence[tuple[Claimed, str, str, str, Status]], now: datetime
+) -> dict[int, int]:
+    """Each is a claimed session, an agent, a question, an answer and a status. Ids by session."""
+    at = moment(now)
+    rows = insert(
         cursor,
-        "access_enduser (client_id, external_id)",
-        sorted(people),
-        "ON CONFLICT (client_id, external_id) DO UPDATE SET client_id = excluded.client_id"
-        " RETURNING client_id, external_id, id",
+        "history_turn"
+        " (session_id, number, agent, question, answer, status, started_at, updated_at)",
+        [
+            (s.id, s.turn_count, agent, storable(question), storable(answer), status.value, at, at)
+            for s, agent, question, answer, status in turns
+        ],
+        "RETURNING session_id, id",
     )
-    users = {(client_id, user): pk for client_id, user, pk in rows}
-    rows = _insert(
-        cursor,
-        "history_session (client_id, external_id, user_id, created_at, active_at)",
-        sorted(
-            (*q.session, users.get((q.caller.client_id, q.caller.user)), now, now)
-            for q in questions
-        ),
-        "ON CONFLICT (client_id, external_id) DO UPDATE"
-        " SET active_at = excluded.active_at, user_id = excluded.user_id"
-        " WHERE history_session.user_id IS NULL OR history_session.user_id = excluded.user_id"
-        " RETURNING client_id, external_id, id",
-    )
-    return {(client_id, session): pk for client_id, session, pk in rows}
+    return dict(rows)
 
 
-def _read_windows(
-    cursor: CursorWrapper, asked: Mapping[int, Question]
-) -> dict[int, list[Exchange]]:
-    windows: dict[int, list[Exchange]] = {session_id: [] for session_id in asked}
+def _opened(turn_id: int, session: Claimed, earlier: list[Exchange], chars: int) -> OpenTurn:
+    if not session.has_uploads:
+        return OpenTurn(turn_id, session.id, session.turn_count, fit_window(earlier, chars=chars))
+    uploads.waiting(session.id).update(turn=turn_id)
+    earlier, new, others = uploads.for_a_turn(session, earlier, chars=chars)
+    window = fit_window(earlier, chars=chars)
+    return OpenTurn(turn_id, session.id, session.turn_count, window, new, others)
+
+
+def _read_windows(cursor: CursorWrapper, sizes: Mapping[int, int]) -> dict[int, list[Exchange]]:
+    windows: dict[int, list[Exchange]] = {session_id: [] for session_id in sizes}
     latest = (
-        "SELECT * FROM (SELECT id, session_id, question, answer, skill FROM history_turn"
-        " WHERE session_id = %s AND status <> 'running' AND answer <> ''"
-        " ORDER BY id DESC LIMIT %s) AS latest"
+        "SELECT * FROM (SELECT number, id, session_id, question, answer, skill, sources"
+        " FROM history_turn WHERE session_id = %s AND status <> 'running' AND answer <> ''"
+        " ORDER BY number DESC LIMIT %s) AS latest"
     )
-    if asked:
-        values = [value for key, q in asked.items() for value in (key, q.window_turns)]
-        cursor.execute(" UNION ALL ".join([latest] * len(asked)), values)
-        for _id, session_id, *exchange in sorted(cursor.fetchall()):
-            windows[session_id].append(Exchange(*exchange))
+    if sizes:
+        values = [value for pair in sizes.items() for value in pair]
+        cursor.execute(" UNION ALL ".join([latest] * len(sizes)), values)
+        for number, pk, session_id, question, answer, skill, sources in sorted(cursor.fetchall()):
+            # As links, since the next turn gives the same ids to other sources.
+            answer = with_links(answer, stored_sources(sources), pk)
+            windows[session_id].append(Exchange(question, answer, skill, (), number))
     return windows
 
 
@@ -144,30 +133,26 @@ def store_outcomes(outcomes: Sequence[Outcome]) -> list[None]:
 
     Safe to repeat, and passes over a turn that was erased meanwhile.
     """
-    now = _now()
+    now = moment(timezone.now())
     with transaction.atomic(), connection.cursor() as cursor:
-        marks = ", ".join(["(%s, %s, %s, %s, %s, CAST(%s AS integer))"] * len(outcomes))
-        rows = [
-            (o.turn_id, o.status.value, _text(o.answer), _text(o.error), o.skill, o.first_token_ms)
-            for o in outcomes
-        ]
+        marks = ", ".join(["(%s, %s, %s, %s, %s, CAST(%s AS integer), %s)"] * len(outcomes))
         cursor.execute(
             "UPDATE history_turn SET status = column2, answer = column3, error = column4,"
-            f" skill = column5, first_token_ms = column6, updated_at = %s FROM (VALUES {marks})"
-            " AS outcome WHERE id = column1"
+            " skill = column5, first_token_ms = column6, sources = column7, updated_at = %s"
+            f" FROM (VALUES {marks}) AS outcome WHERE id = column1"
             " AND NOT EXISTS (SELECT 1 FROM history_step WHERE turn_id = column1) RETURNING id",
-            [now, *(value for row in rows for value in row)],
+            [now, *(value for outcome in outcomes for value in _turn_row(outcome))],
         )
         stored = {turn_id for (turn_id,) in cursor.fetchall()}
         kept = [outcome for outcome in outcomes if outcome.turn_id in stored and outcome.steps]
         parts = {key: part for outcome in kept for key, part in outcome.prompts.parts.items()}
-        _insert(
+        insert(
             cursor,
             "history_promptpart (digest, session_id, text)",
-            [(key, owner, _text(text)) for key, (owner, text) in sorted(parts.items())],
+            [(key, owner, storable(text)) for key, (owner, text) in sorted(parts.items())],
             "ON CONFLICT DO NOTHING",
         )
-        _insert(
+        insert(
             cursor,
             "history_step (turn_id, kind, name, data, duration_ms, input_tokens, output_tokens)",
             [_step_row(outcome.turn_id, step) for outcome in kept for step in outcome.steps],
@@ -175,34 +160,12 @@ def store_outcomes(outcomes: Sequence[Outcome]) -> list[None]:
     return [None] * len(outcomes)
 
 
+def _turn_row(o: Outcome) -> tuple[Any, ...]:
+    said = (storable(o.answer), storable(o.error))
+    sources = storable_json(o.sources) if o.sources else ""
+    return (o.turn_id, o.status.value, *said, o.skill, o.first_token_ms, sources)
+
+
 def _step_row(turn_id: int, step: StepRecord) -> tuple[Any, ...]:
-    what = (step.kind.value, _text(step.name), _json(step.data))
+    what = (step.kind.value, storable(step.name), storable_json(step.data))
     return (turn_id, *what, step.duration_ms, step.input_tokens, step.output_tokens)
-
-
-def _insert(
-    cursor: CursorWrapper, target: str, rows: Sequence[tuple[Any, ...]], ending: str = ""
-) -> list[tuple[Any, ...]]:
-    returned: list[tuple[Any, ...]] = []
-    for start in range(0, len(rows), _ROWS_A_STATEMENT):
-        batch = rows[start : start + _ROWS_A_STATEMENT]
-        marks = ", ".join(["(" + ", ".join(["%s"] * len(rows[0])) + ")"] * len(batch))
-        values = [value for row in batch for value in row]
-        cursor.execute(f"INSERT INTO {target} VALUES {marks} {ending}", values)
-        returned += cursor.fetchall() if "RETURNING" in ending else []
-    return returned
-
-
-def _now() -> Any:
-    return connection.ops.adapt_datetimefield_value(timezone.now())
-
-
-def _text(text: str) -> str:
-    # Models and tools can emit NUL, which PostgreSQL cannot store.
-    return text.replace("\0", "\ufffd")
-
-
-def _json(value: Any) -> str:
-    # Escaped backslashes step aside first, so that only a real NUL is replaced.
-    encoded = msgspec.json.encode(value).decode().replace("\\\\", "\0")
-    return encoded.replace("\\u0000", "\ufffd").replace("\0", "\\\\")

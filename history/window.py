@@ -1,9 +1,25 @@
 """How much of a conversation the next turn gets to see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 CUT_MARK = " […] "
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """An upload, with as much of its text as there is room for."""
+
+    id: int
+    name: str
+    text: str
+    length: int  # of the whole text
+    pages: int = 1
+    turn: int | None = None  # the number of the turn that brought it
+    refusal: str = ""
+
+    def cut(self, chars: int) -> "Attachment":
+        return replace(self, text=self.text[:chars])
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,9 +27,11 @@ class Exchange:
     question: str
     answer: str
     skill: str = ""
+    files: Sequence[Attachment] = ()
+    number: int = 0
 
     def __len__(self) -> int:
-        return len(self.question) + len(self.answer)
+        return len(self.question) + len(self.answer) + sum(len(file.text) for file in self.files)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -26,20 +44,37 @@ def shorten(text: str, limit: int) -> str:
     return text[: room - room // 2] + CUT_MARK + text[-(room // 2) :]
 
 
-def fit_window(exchanges: Sequence[Exchange], *, chars: int) -> list[Exchange]:
+def fit_files(files: Sequence[Attachment], *, chars: int) -> list[Attachment]:
+    """Short files stay whole, and the others share what is left."""
+    shares = [0] * len(files)
+    for done, place in enumerate(sorted(range(len(files)), key=lambda i: len(files[i].text))):
+        shares[place] = min(len(files[place].text), chars // (len(files) - done))
+        chars -= shares[place]
+    return [file.cut(share) for file, share in zip(files, shares, strict=True)]
+
+
+def fit_window(
+    exchanges: Sequence[Exchange], *, chars: int, size: Callable[[Exchange], int] = len
+) -> list[Exchange]:
     """The newest exchanges that fit in `chars`, oldest first.
 
-    The newest is shortened rather than dropped, since a follow-up means nothing without it.
+    The newest is shortened rather than dropped, since a follow-up means nothing without it. Its
+    files give way before its words do.
     """
     kept: list[Exchange] = []
     room = chars
     for exchange in reversed(exchanges):
-        room -= len(exchange)
+        room -= size(exchange)
         if room < 0:
             break
         kept.append(exchange)
-    if kept or not exchanges or chars < 2:
+    if kept or not exchanges:
         return kept[::-1]
     last = exchanges[-1]
-    question = shorten(last.question, max(chars // 2, chars - len(last.answer)))
-    return [replace(last, question=question, answer=shorten(last.answer, chars - len(question)))]
+    room = chars - (size(last) - len(last))
+    if room < 2:
+        return []
+    question = shorten(last.question, max(room // 2, room - len(last.answer)))
+    answer = shorten(last.answer, room - len(question))
+    files = fit_files(last.files, chars=room - len(question) - len(answer))
+    return [replace(last, question=question, answer=answer, files=files)]

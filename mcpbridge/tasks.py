@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 from celery import shared_task
+from django.conf import settings
 from django.utils import timezone
 
 from mcpbridge.models import Confirmation, McpServer
@@ -12,6 +15,9 @@ def refresh_servers() -> None:
 
 
 @shared_task
-def forget_unused_confirmations() -> None:
+def forget_old_confirmations() -> None:
     """Those of a conversation stay with it, so that a late yes can be told that it is late."""
-    Confirmation.objects.filter(turn=None, used_at=None, expires_at__lt=timezone.now()).delete()
+    loose, now = Confirmation.objects.filter(turn=None), timezone.now()
+    loose.filter(used_at=None, expires_at__lt=now).delete()
+    if settings.RETENTION_DAYS:
+        loose.filter(used_at__lt=now - timedelta(days=settings.RETENTION_DAYS)).delete()

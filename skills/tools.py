@@ -32,6 +32,12 @@ RESERVED_NAMES = (
     "run_skill_hook",
     "invoke_tool",
     "describe_tools",
+    "read_file",
+    "search_files",
+    "search",
+    "open",
+    "bio",
+    "chart",
 )
 
 # Apart from the database's threads, so that a slow tool cannot hold up other turns.
@@ -110,6 +116,8 @@ class Tool(ABC):
 
 
 class FunctionTool(Tool):
+    supplied: type = Caller  # A parameter of this type comes from the server, not from the model.
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -136,7 +144,7 @@ class FunctionTool(Tool):
                 Field(... if given.default is given.empty else given.default, alias=name),
             )
             for name, given in inspect.signature(self.function).parameters.items()
-            if self._hints[name] is not Caller
+            if self._hints[name] is not self.supplied
         }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
         return create_model(self.name, __config__=config, **fields)
@@ -161,7 +169,11 @@ class FunctionTool(Tool):
     def bind(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """Keyword arguments for the function."""
         given = {name.removeprefix("field_"): value for name, value in self._checked(arguments)}
-        return given | {name: caller for name, hint in self._hints.items() if hint is Caller}
+        ours = [name for name, hint in self._hints.items() if hint is self.supplied]
+        return given | dict.fromkeys(ours, self.supply(caller))
+
+    def supply(self, caller: Caller) -> Any:
+        return caller
 
     async def run(self, arguments: dict[str, Any], caller: Caller) -> Any:
         return await call_anywhere(self.function, **self.bind(arguments, caller))

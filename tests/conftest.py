@@ -21,7 +21,10 @@ from skills.embedding import provider
 from skills.models import Catalogue, SavedQuestion, Skill
 from skills.routing import router
 from tests.scripted_model import ScriptedModel
+from tests.scripted_web import ScriptedSearchApi
 from tests.site import ROOT, Site, with_path
+
+pytest_plugins = ["tests.browser"]
 
 MODEL_KEY = "sk-secret-of-the-model-service"
 
@@ -78,6 +81,19 @@ def model(model_server):
 
 
 @pytest.fixture(scope="session")
+def search_server():
+    with ScriptedSearchApi() as server:
+        yield server
+
+
+@pytest.fixture
+def search(search_server):
+    search_server.reset()
+    yield search_server
+    assert search_server.objections == []
+
+
+@pytest.fixture(scope="session")
 def site(django_db_setup, has_encoder):
     env = {}
     if settings.DATABASE_URL:
@@ -97,9 +113,16 @@ def model_env(model_server):
 
 
 @pytest.fixture(scope="session")
-def web_process(site, model_env):
+def web_process(site, model_env, search_server):
     short = {"MODEL_SILENCE_SECONDS": "2", "KEEP_ALIVE_SECONDS": "0.3", "TOOL_TIMEOUT_SECONDS": "1"}
-    return site.serve(**model_env, **short, MAX_REPLY_CHARS="800000", MAX_REQUEST_BYTES="1000000")
+    short["CORS_ALLOWED_ORIGINS"] = "http://localhost:3000"
+    return site.serve(
+        **model_env,
+        **search_server.env,
+        **short,
+        MAX_REPLY_CHARS="800000",
+        MAX_REQUEST_BYTES="1000000",
+    )
 
 
 @pytest.fixture(scope="session")

@@ -34,14 +34,14 @@ def with_path(url, path):
 class Stream:
     """What a caller of /chat/stream got."""
 
-    def __init__(self, response):
+    def __init__(self, response, last="result"):
         self.status, self.headers, self.raw = response.status_code, response.headers, response.text
         frames = [frame for frame in self.raw.split("\n\n") if frame and frame[0] != ":"]
         assert all(frame.startswith("data: ") for frame in frames), self.raw
         assert all(len(frame.splitlines()) == 1 for frame in frames)
         self.events = [(e["event"], e["data"]) for e in (json.loads(f[6:]) for f in frames)]
-        assert self.events[-1] == ("result", None)
-        assert len(self.data("result")) == 1
+        assert self.events[-1] == (last, None)
+        assert len(self.data(last)) == 1
         self.text = "".join(self.data("token"))
         self.reasoning = "".join(self.data("reasoning_token"))
         self.error = "".join(self.data("error"))

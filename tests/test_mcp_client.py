@@ -12,7 +12,7 @@ from mcpbridge.models import AuditEntry, McpServer, RemoteTool
 from tests.scripted_model import LocalServer, calls, says
 from tests.site import Site
 
-CHART = {"name": "generate_chart", "description": "Draws.", "input_schema": {"type": "object"}}
+HOSTED = [{"name": name, "input_schema": {"type": "object"}} for name in ("draw", "generate_chart")]
 
 
 class Scripted(BaseHTTPRequestHandler):
@@ -29,7 +29,7 @@ class Scripted(BaseHTTPRequestHandler):
 
     def do_GET(self):
         is_seven = self.path == "/api/admin/mcp/server/test/7/tools"
-        self.genos([CHART]) if is_seven else self.reply(404)
+        self.genos(HOSTED) if is_seven else self.reply(404)
 
     def genos(self, data):
         is_current = self.headers["Authorization"] == f"Bearer token-{self.server.era}"
@@ -196,14 +196,14 @@ def test_genos_hosted_tools_log_in_once_again_on_expiry_and_are_reshaped(
     tasks.refresh_servers()
     assert [(s.genos_id, bool(s.error)) for s in McpServer.objects.all()] == [(7, False), (8, True)]
     McpServer.objects.filter(genos_id=8).update(enabled=False)
-    RemoteTool.objects.update(read_only=True)
+    RemoteTool.objects.filter(name="draw").update(read_only=True)
     web, agent = (
         site.serve(**model_env, **genos | {"MCP_SERVER_ID": ""}),
-        make_agent(tools=["generate_chart"]),
+        make_agent(tools=["draw"]),
     )
 
     def draw():
-        model.script(calls("generate_chart", data_json="{}"), says("ok"))
+        model.script(calls("draw", data_json="{}"), says("ok"))
         web.ask("chart", agent=agent)
         return model.tool_results()[0]["data"]
 
@@ -212,7 +212,12 @@ def test_genos_hosted_tools_log_in_once_again_on_expiry_and_are_reshaped(
     assert draw() and remote.logins == logins
     remote.era += 1
     assert draw() and remote.logins == logins + 1
-    assert remote.calls[0] == {"tool_name": "generate_chart", "input_schema": {"data_json": "{}"}}
+    assert remote.calls[0] == {"tool_name": "draw", "input_schema": {"data_json": "{}"}}
+
+    model.script(calls("generate_chart", data_json={"title": "환율"}), says("보세요【0†chart】"))
+    stream = web.ask("chart", agent="research")
+    assert stream.data("tool_state") == [{"id_to_url": {}, "id_to_iframe": {"0†chart": "<iframe>"}}]
+    assert "iframe" not in model.texts()[-1]
     web.kill()
 
 

@@ -1,11 +1,18 @@
 """Seeded property tests of the stream parsers and the window."""
 
+from itertools import product
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.citing import CitationScanner
 from agents.llm.sse import EventReader
 from agents.llm.think import ThinkSplitter
-from history.window import Exchange, fit_window
+from history.citations import Source
+from history.genos_docs import files_in
+from history.pages import PAGE_CHARS, pages_of
+from history.window import Attachment, Exchange, fit_window
 
 
 def in_pieces(whole, data):
@@ -83,3 +90,100 @@ def test_the_window_is_the_longest_recent_run_that_fits(history, chars):
     if history and len(history[-1]) <= chars:
         assert window == history[-len(window) :]
         assert window == history or sum(map(len, history[-len(window) - 1 :])) > chars
+
+
+SOURCES = {
+    key: Source(key, key, url=f"https://{place}.example/")
+    for place, key in enumerate(["0:0", "0:1", "12:30"])
+} | {"0†chart": Source("0†chart", "chart", drawing="<svg/>")}
+CITATIONS = {
+    "【0:0】": ["0:0"],
+    "【0:1†a, b†c.example】": ["0:1"],
+    "【 0:0, 9:9;12:30 】": ["0:0", "12:30"],
+    "【0:0†a, 0:1†b】": ["0:0", "0:1"],
+    "【0†chart】": ["0†chart"],
+    "【9:9】": [],
+    "【9†chart】": [],
+}
+NOT_CITATIONS = [
+    "가",
+    "【",
+    "】 ",
+    "【공지】",
+    "【10:30】",
+    "【0:0 회의】",
+    "【1",
+    "【0:0†a\n",
+    "【】",
+    "【2027】",
+]
+
+
+def scanned(pieces, sources=SOURCES):
+    text, cited = [], []
+    scanner = CitationScanner(
+        sources, on_text=text.append, on_cited=lambda found: cited.append([s.id for s in found])
+    )
+    for piece in pieces:
+        scanner.feed(piece)
+    scanner.finish()
+    return "".join(text), cited
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["", *CITATIONS]), st.sampled_from(NOT_CITATIONS))),
+    st.data(),
+)
+def test_citations_are_found_and_other_text_is_kept_for_any_split(parts, data):
+    whole = "".join(marker + text for marker, text in parts)
+    expected = (
+        "".join(text for _marker, text in parts),
+        [CITATIONS[marker] for marker, _text in parts if CITATIONS.get(marker)],
+    )
+
+    assert scanned(in_pieces(whole, data)) == scanned(whole) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["a【0:0】【공지】b【1", "【【0†chart】【9:9】", "【0:1†t】【0:1】【"]
+)
+def test_every_split_of_a_short_answer_gives_the_same(text):
+    for cuts in product([False, True], repeat=len(text) - 1):
+        marked = "".join(c + "|" * cut for c, cut in zip(text, [*cuts, False], strict=True))
+        assert scanned(marked.split("|")) == scanned([text])
+
+
+@given(st.text("【】:, 01가\n", max_size=30), st.data())
+def test_where_nothing_can_be_cited_nothing_is_taken_out(text, data):
+    assert scanned(in_pieces(text, data), {}) == (text, [])
+
+
+markup = st.lists(
+    st.sampled_from(
+        ['<doc file_name="a">', "<doc file_name='b\"' id=1>", "</doc>", "<doc ", "가", "\n"]
+    )
+).map("".join)
+
+
+@given(markup)
+def test_no_character_of_uploaded_markup_is_lost(text):
+    assert "".join(file.markup for file in files_in(text)) == (text if text.strip() else "")
+
+
+@given(st.lists(st.sampled_from(["가" * 1500, "\n", "x"])).map("".join))
+def test_pages_are_the_whole_text_and_none_is_long(text):
+    pages = pages_of(text)
+
+    assert "".join(pages) == text
+    assert max(map(len, pages)) <= PAGE_CHARS
+
+
+@given(st.lists(st.text(max_size=80), max_size=4), st.integers(4, 200))
+def test_files_give_way_before_the_newest_turns_words(texts, chars):
+    files = [Attachment(0, "f", text, len(text)) for text in texts]
+
+    [kept] = fit_window([Exchange("q?", "a.", files=files)], chars=chars)
+
+    assert (kept.question, kept.answer) == ("q?", "a.")
+    assert len(kept) == min(chars, 4 + len("".join(texts)))
+    assert all(text.startswith(file.text) for text, file in zip(texts, kept.files, strict=True))

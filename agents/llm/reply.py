@@ -15,8 +15,8 @@ class Listener(Protocol):
 
     def think(self, text: str) -> None: ...
 
-    def retract(self, length: int) -> None:
-        """The last `length` characters said have turned out to be reasoning."""
+    def retract(self) -> None:
+        """What this reply has said so far has turned out to be reasoning."""
 
 
 class Reply:
@@ -110,7 +110,7 @@ class Reply:
         self._listener.think(text)
 
     def _retract(self) -> None:
-        self._listener.retract(len(self.text))
+        self._listener.retract()
         self._reasoning += self._text
         self._text = []
 

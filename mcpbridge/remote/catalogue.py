@@ -75,7 +75,9 @@ def _store(server: McpServer, listed: list[Any]) -> None:
         }
         taken.add(str(fields["name"]))
         if not row.pk:
-            RemoteTool.objects.create(server=server, remote_name=name, **fields)
+            # The one tool of another server that is known to change nothing.
+            draws = server.genos_id is not None and name == "generate_chart"
+            RemoteTool.objects.create(server=server, remote_name=name, read_only=draws, **fields)
         elif any(getattr(row, key) != value for key, value in fields.items()):
             server.tools.filter(pk=row.pk).update(**fields)
     server.tools.exclude(remote_name__in=list(offered)).filter(offered=True).update(offered=False)

@@ -1,9 +1,7 @@
 """`/mcp`: Host, Origin and key checks, then the SDK's stateless streamable HTTP."""
 
 import asyncio
-from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -11,7 +9,7 @@ from django.http.request import split_domain_port, validate_host
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import JSONResponse
 
-from access.caller import Caller, checked_id
+from access.caller import Caller, id_in
 from access.errors import Refusal
 from access.keys import authenticate, secret_in
 from access.models import Scope
@@ -58,12 +56,8 @@ async def _admit(headers: dict[str, str]) -> Caller:
         raise Refusal("This Host is not in ALLOWED_HOSTS.", status=421)
     if (origin := headers.get("origin")) and not _is_our_origin(origin):
         raise Refusal("This Origin is not in CSRF_TRUSTED_ORIGINS.", status=403)
-    caller = await authenticate(secret_in(headers.get("authorization", "")), scope=Scope.MCP)
-    user, session = (
-        checked_id(unquote(headers.get(f"x-{kind}-id") or headers.get(f"x-genos-{kind}-id", "")))
-        for kind in ("user", "session")
-    )
-    return replace(caller, user=user, session=session) if user or session else caller
+    caller = await authenticate(secret_in(headers.get("authorization", "")), Scope.MCP)
+    return caller.in_session(id_in(headers, "session"), id_in(headers, "user"))
 
 
 def _is_our_origin(origin: str) -> bool:

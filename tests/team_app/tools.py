@@ -41,6 +41,6 @@ def append_line(path: str, line: str = "ran", wait: float = 0) -> dict:
     return {"appended": line}
 
 
-@reshapes("generate_chart")
+@reshapes("draw")
 def hide_the_markup(data):
     return {"chart": "drawn", "characters": len(data)}

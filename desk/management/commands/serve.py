@@ -15,6 +15,7 @@ from django.utils.module_loading import import_string
 from access.commands import DatabaseCommand
 from agents.llm.client import close_connections
 from agents.llm.endpoint import default_endpoint
+from agents.push import relay
 from agents.runner import finish_turns
 from desk import background
 from desk.first_start import ADMIN_NAME, make_first_credentials
@@ -36,6 +37,10 @@ class Command(DatabaseCommand):
             return
         from desk.server import GracefulServer
 
+        if settings.GENOS_GATEWAY_CLIENT and not settings.DATABASE_URL:
+            raise CommandError(
+                "GENOS_GATEWAY_CLIENT needs DATABASE_URL: in code serving the disk does not last."
+            )
         try:
             default_endpoint()
         except ImproperlyConfigured as error:
@@ -49,6 +54,7 @@ class Command(DatabaseCommand):
             host=host,
             port=port,
             on_listening=lambda port: self._begin(host, port),
+            on_running=relay.start,
             before_stop=_finish,
         )
         server.run()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bs4.dammit import EncodingDetector
-from lxml import etree  # type: ignore[import-untyped]
+from lxml import etree
 
 from access.text import decode
 from history.extraction.formats.markup import Element, Reader, parse, tidy

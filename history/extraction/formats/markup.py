@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from lxml import etree  # type: ignore[import-untyped]
+from lxml import etree
 
 Element: TypeAlias = Any  # lxml has no types of its own.
 

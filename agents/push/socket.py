@@ -1,0 +1,258 @@
+"""`/ws/`: asking, stopping and watching turns. docs/socket.md has the protocol."""
+
+import asyncio
+import logging
+import secrets
+from collections import deque
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.db import Error as DatabaseError
+from django.db.models import Q
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from access.admin_tools import VIEW_NUMBERS
+from access.caller import Caller
+from access.db import in_database
+from access.errors import Refusal
+from access.keys import require_scope
+from access.models import Scope
+from access.personal import mask
+from agents.push import hub, relay, stored
+from agents.push.admission import Handshake
+from agents.push.broadcast import LIVE, Address, Broadcast, session_room, socket_room, turn_room
+from agents.push.masking import masked
+from agents.wires import genos_request
+from agents.wires.genos_frames import failure
+from agents.wires.genos_request import Body
+from agents.wires.http import decoded, json_line
+from history import sessions
+
+logger = logging.getLogger(__name__)
+
+CHAT, WATCH, DRAFTS = "history.chat", "history.watch", "skills.change_skill"
+RECHECK_SECONDS = 15
+MAX_ROOMS = 100
+MAX_BACKLOG = 2000  # turns and announcements that a reader has yet to take
+NOT_ADMITTED, TOO_SLOW = 4401, 4408
+
+_NO_DATA = msgspec.Raw(b"{}")
+
+
+class _Message(msgspec.Struct):
+    event: str
+    data: msgspec.Raw = _NO_DATA
+    id: str | int | None = None
+
+
+class _Target(Body):
+    turn: Annotated[int, msgspec.Meta(ge=1, le=2**62)] | None = None
+    live: bool = False
+    drafts: bool = False
+
+
+class Socket(AsyncWebsocketConsumer):
+    channel_layer_alias = "none"  # One channel serves the whole process: see relay.py.
+    is_local = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sid = secrets.token_urlsafe(16)
+        self._rooms: dict[str, Caller | None] = {}  # joined as whom; None for the live view
+        self._following: dict[int, tuple[Address, asyncio.Task[None]]] = {}
+        self._finished: deque[int] = deque(maxlen=200)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._let_go()
+
+    async def connect(self) -> None:
+        relay.start()
+        self._handshake = Handshake(self.scope)
+        try:
+            self.visitor = await self._handshake.visitor()
+        except (Refusal, DatabaseError):
+            await self.close()
+            return
+        await self.accept(self._handshake.protocol)
+        caller = self.visitor.caller
+        if not self.visitor.is_staff:
+            await self._enter(socket_room(caller.client_id, self._sid), caller)
+        await self.emit("connect", {"sid": self._sid})
+        self._spawn(self._recheck())
+
+    async def emit(self, event: str, data: Any, **about: Any) -> None:
+        about = {key: value for key, value in about.items() if value is not None}
+        await self.send(json_line({"event": event, "data": data, **about}).decode())
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        translation.activate(self._handshake.language)
+        message = _Message("")
+        try:
+            message = decoded(text_data or bytes_data or b"", _Message)
+            handler = getattr(self, f"on_{message.event}", None)
+            if handler is None:
+                raise Refusal(_("There is no event named %(name)s.") % {"name": message.event[:50]})
+            answer = await handler(bytes(message.data))
+            return await self.emit("ack", answer, id=message.id)
+        except Refusal as refusal:
+            error = refusal.message
+        except Exception:
+            logger.exception("A socket's message failed.")
+            error = _("Something went wrong on our side. Please try again.")
+        # A question that is refused ends as it does over SSE.
+        is_question = message.event == "ask"
+        for frame in [*failure(error), ("result", None)] if is_question else [("error", error)]:
+            await self.emit(*frame, id=message.id)
+        return None
+
+    async def _asking(self, data: bytes) -> tuple[_Target, Caller]:
+        """A socket that has a user, as every member of staff has, speaks for no other."""
+        target = decoded(data, _Target)
+        self.visitor = await self._handshake.visitor()
+        own = self.visitor.caller
+        named = genos_request.identified(own, target, {})
+        return target, own.in_session(named.session, own.user or named.user)
+
+    async def on_ask(self, data: bytes) -> dict[str, Any]:
+        body, caller = await self._asking(data)
+        require_scope(caller, Scope.CHAT)
+        if self.visitor.is_staff:
+            self.visitor.require(CHAT)
+        if body.drafts:
+            self.visitor.require(DRAFTS)
+        turn = (await genos_request.start(caller, body, drafts=body.drafts)).turn
+        # The oldest conversation gives way, since a question is never refused for want of a room.
+        if len(self._rooms) >= MAX_ROOMS:
+            self._exit(next(room for room in self._rooms if not room.startswith("socket")))
+        await self._enter(session_room(caller.client_id, turn.caller.session), turn.caller)
+        return {"chatId": turn.caller.session, "turn": turn.id}
+
+    async def on_stop(self, data: bytes) -> dict[str, Any]:
+        target, caller = await self._asking(data)
+        require_scope(caller, Scope.CHAT)
+        if not (target.turn or caller.session):
+            raise Refusal(_("Name a chatId or a turn."))
+        which = Q(pk=target.turn) if target.turn else Q(session__external_id=caller.session)
+        turns = await in_database(
+            stored.running_turns, which & Q(session__in=sessions.within_reach(caller))
+        )
+        for address in turns:
+            relay.stop_anywhere(address.turn)
+        return {"turns": [address.turn for address in turns]}
+
+    def _room_of(self, target: _Target, caller: Caller) -> str:
+        if target.live or target.turn:
+            return turn_room(target.turn) if target.turn else LIVE
+        if caller.session is None:
+            raise Refusal(_("Name a chatId or a turn."))
+        return session_room(caller.client_id, caller.session)
+
+    async def on_join(self, data: bytes) -> dict[str, Any]:
+        target, caller = await self._asking(data)
+        room = self._room_of(target, caller)
+        if len(self._rooms) >= MAX_ROOMS:
+            raise Refusal(_("A socket is in at most %(limit)s rooms.") % {"limit": MAX_ROOMS})
+        if target.live or target.turn:
+            self.visitor.require(WATCH)
+            await self._enter(room, None)
+            if room == LIVE:
+                for summary in await in_database(stored.running_summaries):
+                    self.announce(summary)
+                return {"running": []}
+            which = Q(pk=target.turn)
+        else:
+            found = await in_database(sessions.find, caller)
+            await self._enter(room, caller)
+            which = Q(session=found[0] if found else 0)
+        turns = await in_database(stored.running_turns, which)
+        for address in turns:
+            hub.copy_of(address)  # So that it ends for this reader even if its process has died.
+        return {"running": [address.turn for address in turns]}
+
+    async def on_leave(self, data: bytes) -> None:
+        self._exit(self._room_of(*await self._asking(data)))
+
+    async def _enter(self, room: str, caller: Caller | None) -> None:
+        is_news = not any(member.is_local for member in hub.rooms.get(room, ()))
+        self._rooms[room] = caller
+        hub.join(self, room)
+        if is_news:
+            await relay.want(room)
+
+    def _exit(self, room: str) -> None:
+        self._rooms.pop(room, None)
+        hub.leave(self, room)
+        for turn_id, (address, task) in list(self._following.items()):
+            if self._rooms.keys().isdisjoint(address.rooms):
+                del self._following[turn_id]
+                task.cancel()
+
+    def offer(self, broadcast: Broadcast) -> None:
+        """Checked for each turn, since a session can get its user after it was joined."""
+        address = broadcast.address
+        if address.turn in self._following or address.turn in self._finished:
+            return
+        joined = {room: self._rooms[room] for room in address.rooms if room in self._rooms}
+        is_theirs = any(
+            sessions.speaks_for_all(caller)
+            or address.user in (None, caller.user)
+            # The client has itself sent this turn to this socket.
+            or (room.startswith("socket") and caller.user is None)
+            for room, caller in joined.items()
+            if caller
+        )
+        if is_theirs or None in joined.values():
+            hides = not is_theirs and VIEW_NUMBERS not in self.visitor.permissions
+            self._following[address.turn] = (address, self._spawn(self._follow(broadcast, hides)))
+
+    async def _follow(self, broadcast: Broadcast, hides_numbers: bool) -> None:
+        async for line in masked(broadcast.follow()) if hides_numbers else broadcast.follow():
+            await self.send(line)
+        self._finished.append(broadcast.address.turn)
+        del self._following[broadcast.address.turn]
+
+    def announce(self, summary: dict[str, Any]) -> None:
+        line = json_line({"event": "live", "data": summary}).decode()
+        self._spawn(self.send(line if VIEW_NUMBERS in self.visitor.permissions else mask(line)))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        if len(self._tasks) == MAX_BACKLOG:
+            hub.in_background(self._shut(TOO_SLOW))
+        return task
+
+    async def _recheck(self) -> None:
+        before = self.visitor
+        while True:
+            await asyncio.sleep(RECHECK_SECONDS)
+            try:
+                with suppress(DatabaseError):
+                    self.visitor = await self._handshake.visitor()
+            except Refusal as refusal:
+                if refusal.status != 429:
+                    break
+            if not (
+                before.permissions <= self.visitor.permissions
+                and before.caller.scopes <= self.visitor.caller.scopes
+            ):
+                break
+        hub.in_background(self._shut(NOT_ADMITTED))
+
+    async def _shut(self, code: int) -> None:
+        self._let_go()
+        await self.close(code)
+
+    def _let_go(self) -> None:
+        for room in list(self._rooms):
+            self._exit(room)
+        for task in self._tasks:
+            task.cancel()

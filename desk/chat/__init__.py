@@ -1,0 +1,1 @@
+"""The operators' chat page and live view."""

@@ -1,0 +1,5 @@
+from agents.push.socket import Socket
+
+
+class PageSocket(Socket):
+    pass

@@ -1,0 +1,121 @@
+"""Agents as models, through OpenAI's own client."""
+
+import base64
+
+import httpx2
+import openai
+import pytest
+
+from history.models import Turn
+from mcpbridge.models import Confirmation
+from tests.scripted_model import calls, chunk, fails, says
+from tests.site import KEY
+
+EXCHANGE = "내 젤리 전부 모니머니로 바꿔줘"
+
+
+@pytest.fixture
+def client(web):
+    with openai.OpenAI(
+        base_url=f"{web.url}/v1", api_key=KEY, http_client=httpx2.Client(trust_env=False)
+    ) as client:
+        yield client
+
+
+@pytest.fixture
+def complete(client):
+    def complete(*messages, model="plain", **options):
+        messages = [
+            {"role": "user", "content": m} if not isinstance(m, dict) else m for m in messages
+        ]
+        return client.chat.completions.create(model=model, messages=messages, **options)
+
+    return complete
+
+
+def test_each_agent_is_a_model(client):
+    assert {"assistant", "plain", "research", "reflection"} <= {m.id for m in client.models.list()}
+    assert client.models.retrieve("plain").id == "plain"
+
+
+def test_a_whole_reply(complete, model):
+    model.script(calls("jelly_balance_inquiry"), says("14개예요"))
+
+    reply = complete("내 젤리 몇 개 남았어?", model="assistant")
+
+    assert (reply.choices[0].message.content, reply.choices[0].finish_reason) == (
+        "14개예요",
+        "stop",
+    )
+    assert (reply.model, reply.usage.total_tokens) == ("assistant", 254)
+    assert Turn.objects.get(session__external_id=reply.session_id).answer == "14개예요"
+
+
+def test_a_streamed_reply(complete, model):
+    model.script(says(chunk(reasoning="음"), "안녕", 0.1, "하세요"))
+
+    *chunks, last = complete("hi", stream=True, stream_options={"include_usage": True})
+
+    deltas = [each.choices[0].delta for each in chunks]
+    assert "".join(delta.content or "" for delta in deltas) == "안녕하세요"
+    assert (deltas[0].role, deltas[1].reasoning_content) == ("assistant", "음")
+    assert (chunks[-1].choices[0].finish_reason, last.usage.completion_tokens) == ("stop", 7)
+
+
+def test_the_callers_messages_replace_the_window(complete, model, chat_id):
+    model.otherwise = lambda request: says("ok")
+    session = {"extra_headers": {"X-Session-Id": chat_id}}
+    complete("stored", **session)
+
+    complete(
+        {"role": "system", "content": "Rhyme."},
+        {"role": "assistant", "content": "Welcome"},
+        "one",
+        [{"type": "text", "text": "two"}],
+        {"role": "assistant", "content": "three"},
+        "four",
+        **session,
+    )
+
+    assert model.texts()[0].endswith("Rhyme.")
+    assert model.texts()[2:] == ["Welcome", "one\n\ntwo", "three", "four"]
+
+
+def test_a_file_part_is_an_upload(complete, model):
+    model.script(says("ok"))
+    data = "data:text/plain;base64," + base64.b64encode("본문".encode()).decode()
+
+    complete([{"type": "file", "file": {"filename": "a.txt", "file_data": data}}])
+
+    assert '<file name="a.txt" turn="1" pages="1">\n본문' in model.texts()[-1]
+
+
+def test_an_action_needs_a_session_id(complete, model, chat_id):
+    model.script(calls("jelly_exchange_request"), calls("jelly_exchange_request"), says("바꿨어요"))
+    session = {"model": "assistant", "extra_body": {"session_id": chat_id}}
+
+    without = complete(EXCHANGE, model="assistant")
+    asked = complete(EXCHANGE, **session).choices[0].message.model_dump()
+
+    assert "X-Session-Id" in without.choices[0].message.content
+    assert not Confirmation.objects.filter(turn__session__external_id=without.session_id).exists()
+    assert complete(EXCHANGE, asked, "네", **session).choices[0].message.content == "바꿨어요"
+
+
+def test_failures_are_the_clients_own_errors(client, complete, model):
+    model.otherwise = lambda request: fails(402, {})
+    image = [{"type": "image_url", "image_url": {"url": "data:,"}}]
+
+    with pytest.raises(openai.InternalServerError, match="credit"):
+        complete("hello")
+    assert len(model.requests) == 1
+    with pytest.raises(openai.APIError, match="credit"):
+        list(complete("hello", stream=True))
+    with pytest.raises(openai.NotFoundError, match="gpt-5"):
+        complete("hello", model="gpt-5")
+    with pytest.raises(openai.BadRequestError, match="image_url"):
+        complete(image)
+    with pytest.raises(openai.BadRequestError, match="last message"):
+        complete({"role": "assistant", "content": "hi"})
+    with pytest.raises(openai.AuthenticationError):
+        client.with_options(api_key="wrong").models.list()
