@@ -30,6 +30,9 @@ bench: install .venv-peers/installed
 	$(BIN)/python -m bench.streaming
 	$(BIN)/python -m bench.routing
 	$(BIN)/python -m bench.mcp
+	$(BIN)/python -m bench.history
+	$(BIN)/python -m bench.agents
+	$(BIN)/python -m bench.push
 
 # semantic-router's dependencies conflict with ours.
 .venv-peers/installed: bench/peers.txt

@@ -42,6 +42,11 @@ def serving(port: int, *arguments: object, **env: str) -> Iterator[psutil.Proces
         process.wait()
 
 
+def manage(*arguments: object, **env: str) -> None:
+    command = [sys.executable, "manage.py", *map(str, arguments)]
+    subprocess.run(command, env=os.environ | env, stdout=subprocess.DEVNULL, check=True)
+
+
 @contextmanager
 def installation() -> Iterator[dict[str, str]]:
     """The environment of a new installation: on PostgreSQL if DATABASE_URL is set."""

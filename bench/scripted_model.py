@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import time
 
 import uvloop
 
@@ -33,7 +34,12 @@ def expected_text(tokens: int) -> str:
     return "".join(WORDS[number % len(WORDS)] for number in range(tokens))
 
 
-async def main(port: int, tokens: int, gap: float) -> None:
+def time_of_day() -> bytes:
+    delta = {"content": f"{time.time():.4f} "}
+    return event([{"index": 0, "delta": delta, "finish_reason": None}])
+
+
+async def main(port: int, tokens: int, gap: float, tells_time: bool) -> None:
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         clock = asyncio.get_running_loop().time
         try:
@@ -43,7 +49,7 @@ async def main(port: int, tokens: int, gap: float) -> None:
                 writer.write(HEAD)
                 start = clock()
                 for number in range(tokens):
-                    writer.write(TOKENS[number % len(TOKENS)])
+                    writer.write(time_of_day() if tells_time else TOKENS[number % len(TOKENS)])
                     await asyncio.sleep(start + (number + 1) * gap - clock())
                 writer.write(END)
         except (asyncio.IncompleteReadError, ConnectionError):
@@ -54,4 +60,4 @@ async def main(port: int, tokens: int, gap: float) -> None:
 
 
 if __name__ == "__main__":
-    uvloop.run(main(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])))
+    uvloop.run(main(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]), "clock" in sys.argv))

@@ -69,7 +69,8 @@ def test_a_models_key_is_encrypted_kept_on_edit_and_dropped_with_a_new_url(db, s
 
 def test_a_built_in_agent_can_be_edited_but_not_deleted(db, staff):
     agent = Agent.objects.get(name="plain")
-    form = model_to_dict(agent, exclude=["chat_model"]) | {"prompt": "Be kind.", "name": "other"}
+    form = model_to_dict(agent, exclude=["chat_model", "length_limit"])
+    form |= {"prompt": "Be kind.", "name": "other"}
 
     staff.post(reverse("admin:agents_agent_change", args=[agent.pk]), form)
 

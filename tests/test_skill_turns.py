@@ -182,4 +182,4 @@ def test_a_model_that_only_calls_tools_is_stopped(web, model, make_agent):
     model.otherwise = lambda request: calls("echo")
 
     assert "rounds" in web.ask("hi", agent=make_agent(tools=["echo"], max_rounds=2)).error
-    assert len(model.requests) == 3
+    assert len(model.requests) == 4
