@@ -1,7 +1,7 @@
 """The child's side of extraction: tells what a file is, and calls its reader.
 
 The content decides the type. An extension only tells one kind of plain text from another.
-Readers are imported on use, since each file pays for the imports again.
+Readers are imported on use, since a new process pays for the imports again.
 """
 
 import re
