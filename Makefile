@@ -2,13 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test install lint bench lock messages
+.PHONY: run test test-operations pack install lint bench lock messages
 
 run: install
 	@exec $(BIN)/python manage.py serve
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+# Faults, proxies and packaging, on services that the tests start and stop: see .ci/run.
+test-operations: install
+	$(BIN)/python -m pytest tests/operations
+
+# For a site with no internet, on this kind of machine and this version of Python.
+PACK ?= dist/skilldesk-offline
+pack: install
+	rm -rf $(PACK)/wheels $(PACK)/cache
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check -c requirements.txt -w $(PACK)/wheels .
+	mkdir -p $(PACK)/cache/encoders
+	model=$$($(BIN)/python manage.py fetch_embedding_model) && cp -R "$$model" $(PACK)/cache/encoders/
 
 install: $(VENV)/installed
 

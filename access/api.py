@@ -12,7 +12,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from access.caller import Caller, checked_id, id_in
+from access.caller import Caller, acting_user
 from access.errors import Refusal
 from access.keys import admit, digest_of, identify, secret_in, staff_caller
 from access.models import Scope
@@ -70,7 +70,7 @@ def require(request: Request, scope: str, permission: str) -> None:
 def caller_of(request: Request, permission: str) -> Caller:
     """A key's client and the user that it names, or a member of staff as a user of their own."""
     if isinstance(request.auth, Caller):
-        named = id_in(request.headers, "user") or checked_id(request.query_params.get("user", ""))
+        named = acting_user(request.headers, request.query_params.get("user"))
         return request.auth.in_session(None, named)
     if not request.user.has_perm(permission):
         raise exceptions.PermissionDenied

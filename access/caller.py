@@ -36,3 +36,11 @@ def id_in(headers: Mapping[str, str], kind: str) -> str | None:
     """The `user` or `session` that a header names: ours, percent-encoded, or GenOS's."""
     ours = unquote(headers.get(f"x-{kind}-id", ""))
     return checked_id(ours or headers.get(f"x-genos-{kind}-id", ""))
+
+
+def acting_user(headers: Mapping[str, str], in_query: str | None) -> str | None:
+    """For where naming no user reaches everyone's: a blank must not pass for that."""
+    user = id_in(headers, "user") or checked_id(in_query or "")
+    if user is None and ("x-user-id" in headers or in_query is not None):
+        raise Refusal(_("The user's id is blank."))
+    return user

@@ -1,3 +1,6 @@
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -7,6 +10,23 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from access.errors import Refusal
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Replicas start together, on one machine or on many."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.SKILLDESK_HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        # Asked for again and again: to wait for it would hold up CREATE INDEX CONCURRENTLY.
+        while not cursor.execute("SELECT pg_try_advisory_lock(hashtext('migrate'))").fetchone()[0]:
+            time.sleep(0.2)
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('migrate'))")
 
 
 class DatabaseCommand(BaseCommand):
@@ -28,7 +48,7 @@ class DatabaseCommand(BaseCommand):
             connection.ensure_connection()
         except OperationalError as error:
             raise CommandError(f"Cannot open the database: {error}") from None
-        with FileLock(settings.SKILLDESK_HOME / "migrate.lock"):
+        with _alone():
             executor = MigrationExecutor(connection)
             if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 return

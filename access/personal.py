@@ -4,20 +4,27 @@ Check digits are not consulted: a mistyped number is as private as a right one, 
 numbers issued since 2020 have none.
 """
 
-import logging
 import re
 
-_GAP = r"(?:[ \u00a0\u3000]?[-.‐-―−－][ \u00a0\u3000]?|[ \u00a0\u3000])?"
+_SPACE = r"[ \t\u00a0\u3000]{0,3}+"
+_DASHES = r"\-.‐-―−－ㅡ·/_"
+_GAP = rf"{_SPACE}[{_DASHES}]?+{_SPACE}"
+_GAP_OR_CELL = rf"{_SPACE}[{_DASHES}|]?+{_SPACE}"  # A sheet can give each part a column.
 _NUMBER = re.compile(
-    rf"""(?<!\d)(?<!\d\.)(?:
-        \d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{3,4}}                           # a card
-      | 3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}                                       # Amex, Diners
-      | \d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]){_GAP}[1-8]\d{{6}}             # a resident
-      | (?:\+?82{_GAP}(?:\(0\))?0?|0)(?:1[016789]|2|[3-6][1-5]|70|50\d)\)?{_GAP}   # a phone
-        \d{{3,4}}{_GAP}\d{{4}}
+    rf"""(?P<uuid>[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}}) | (?<!\d)(?:
+        (?!(?:(?:19|20)\d\d\D{{1,3}}){{3}})(?!(?<=\d\.)\d{{14}})    # not years or decimals
+        (?: \d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}(?:{_GAP}\d{{4}}|-?\d{{3}})        # a card
+          | 3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}} )                              # Amex, Diners
+      | \d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]){_GAP_OR_CELL}[1-8]\d{{6}}  # a resident
+      | (?<!\d{{4}}[-./]\d\d[-./])                                              # not a date's day
+        (?:(?:\+|00)?82{_GAP}(?:\(0\))?0?|0)(?:1[016789]|2|[3-6][1-5]|70|50\d)  # a phone
+        \)?{_GAP_OR_CELL}\d{{3,4}}{_GAP_OR_CELL}\d{{4}}
     )(?!\d)""",
     re.VERBOSE,
 )
+_IN_A_NUMBER = rf"[\d\s()|+{_DASHES}]"
+_AT_THE_END = re.compile(rf"\+?\d{_IN_A_NUMBER}*\Z")
+_AT_THE_START = re.compile(rf"{_IN_A_NUMBER}{{0,40}}")
 _RUN_OF_DIGITS = re.compile(r"\d{4}")
 _WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _WIDE_DIGIT = re.compile("[０-９]")
@@ -31,13 +38,22 @@ def mask(text: str) -> str:
     narrow = text.translate(_WIDE_DIGITS) if _WIDE_DIGIT.search(text) else text
     pieces, done = [], 0
     for match in _NUMBER.finditer(narrow):
-        pieces += [text[done : match.start()], _DIGIT.sub("*", match[0])]
-        done = match.end()
+        if not match["uuid"]:
+            pieces += [text[done : match.start()], _DIGIT.sub("*", match[0])]
+            done = match.end()
     return "".join([*pieces, text[done:]])
 
 
-class MaskingFormatter(logging.Formatter):
-    """Masks the whole line: an exception's text can quote what a customer wrote."""
+def unfinished_number(text: str, *, within: int = 40) -> int:
+    """Where the digits start that could be a number if the text went on; or else its length."""
+    found = _AT_THE_END.search(text, max(0, len(text) - within))
+    return found.start() if found else len(text)
 
-    def format(self, record: logging.LogRecord) -> str:
-        return mask(super().format(record))
+
+def mask_piece(text: str, *, cut_before: bool = False, cut_after: bool = False) -> str:
+    """Half a number cannot be recognised, so any digits at a cut are masked too."""
+    text = mask(text)
+    if cut_before:
+        text = _AT_THE_START.sub(lambda start: _DIGIT.sub("*", start[0]), text, count=1)
+    end = unfinished_number(text) if cut_after else len(text)
+    return text[:end] + _DIGIT.sub("*", text[end:])

@@ -18,7 +18,7 @@ from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminSelect2Multiple
 from access.admin_tools import LinesField, ModelAdmin
 from access.encryption import encrypt
 from agents.models import BUILT_IN_AGENTS, Agent, ChatModel, IntranetHost, Strategy
-from agents.research.tools import HOSTED_CHART
+from agents.research.chart_tools import HOSTED_CHART
 from skills.tools import all_tools
 
 OFFERED_BESIDES = ("search", "open", "bio", "chart", HOSTED_CHART)

@@ -41,6 +41,7 @@ YES_WORDS = frozenset(
         "ok",
     ]
 )
+BUTTONS = {"ko": ("✓ 네", "✗ 아니요"), "en": ("✓ Yes", "✗ No")}
 # A yes sent twice must not meet the next question, so that one is held back this long.
 DOUBLE_SEND_SECONDS = 1
 
@@ -49,6 +50,11 @@ def is_yes(reply: str) -> bool:
     """The whole reply, and not `네?`, which asks what was meant."""
     word = "".join(unicodedata.normalize("NFKC", reply).split()) if len(reply) < 40 else ""
     return word.casefold().rstrip(".!~") in YES_WORDS
+
+
+def keeps_open(reply: str) -> bool:
+    """Any other reply drops the pending action. A button concerns its own card alone."""
+    return is_yes(reply) or any(reply in pair for pair in BUTTONS.values())
 
 
 async def ask(turn: LiveTurn, proposal: Proposal, context: dict[str, Any]) -> None:
@@ -86,7 +92,7 @@ def words_for(decision: Decision, caller: Caller) -> str:
     """What a button stands for in the conversation, in the language of the card."""
     card = Confirmation.objects.filter(pk=decision.card, client=caller.client_id)
     language = language_of(card.values_list("turn__question", flat=True).first() or "")
-    yes, no = ("네", "아니요") if language == "ko" else ("yes", "no")
+    yes, no = BUTTONS[language]
     return yes if decision.approved else no
 
 
@@ -110,11 +116,14 @@ def _last_asked(turn: LiveTurn) -> Confirmation | None:
     asked = shown.select_related("turn").order_by("turn__number").last()
     if asked is None or asked.turn is None:
         return None
+    # A caller that keeps the conversation itself may have gone back, or on to another branch.
+    if turn.ask.window and asked.text not in turn.ask.window[-1].answer:
+        return None
     # Any other reply since has dropped it. Turns are in one order, so this cannot be raced.
     between = {"number__gt": asked.turn.number, "number__lt": turn.number}
     since = Turn.objects.filter(session=turn.session_id, **between)
     replies = since.order_by("-number").values_list("question", flat=True)
-    if not all(map(is_yes, replies.iterator(20))):
+    if not all(map(keeps_open, replies.iterator(20))):
         return None
     # A report that ends in a question of its own has earned the next yes.
     read_by = turn.arrived_at - timedelta(seconds=DOUBLE_SEND_SECONDS)

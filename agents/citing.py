@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import groupby
 
 from history.citations import Source
 
 LONGEST_MARKER = 400
 
-_ID = r"[0-9]{1,4}:[0-9]{1,5}"
-_IDS = rf"{_ID}(?:[,; ]+{_ID})*"
-_MARKER = re.compile(rf"【 *(?:(?P<chart>[0-9]{{1,4}}†chart) *|(?P<ids>{_IDS}) *(?P<rest>†.*)?)】")
-_LATER_ID = re.compile(rf"[,;] *({_ID})(?= *(?:[†,;]|$))")
-_MAY_BECOME_A_MARKER = re.compile(r"【(?:[0-9:,; ]+(?:†[^【】\n]*)?)?")
-_CLOCK = re.compile(r"(?:[01]?[0-9]|2[0-4]):[0-5][0-9]")
+_BRACKETED = re.compile(r"【[^【】\n]*")
+_NEXT_ITEM = re.compile(r"[,;，、]\s*(?=[0-9]+(?::[0-9]+|†))")
+_ID = re.compile(r"[0-9]+:[0-9]+")
+_CHART = re.compile(r"\s*([0-9]+)\s*†\s*chart\b")
+# What models put around ids: line numbers, a label, punctuation.
+_ONLY_IDS = re.compile(
+    rf"(?:{_ID.pattern}|L[0-9]+|출처|근거|참고|sources?|ref|and|\W)++", re.IGNORECASE
+)
+_TIME_OR_RATIO = re.compile(r"[0-9]:[0-5][0-9]|[0-9]{2,}:[0-9]+")
 
 
 class CitationScanner:
-    """Holds back only what may yet turn out to be a citation. All else passes on unchanged."""
+    """Holds back an open bracket until it is clear what it is. All else passes on unchanged."""
 
     def __init__(
         self,
@@ -32,13 +36,11 @@ class CitationScanner:
     def feed(self, text: str) -> None:
         text, self._held, done = self._held + text, "", 0
         at = text.find("【")
-        while at >= 0:
-            start = _MAY_BECOME_A_MARKER.match(text, at, at + LONGEST_MARKER)
-            end = start.end() if start else at + 1
-            if end == len(text):
+        while opened := at >= 0 and _BRACKETED.match(text, at, at + LONGEST_MARKER):
+            if (end := opened.end()) == len(text):
                 text, self._held = text[:at], text[at:]
                 break
-            if (cited := self._resolve(text[at : end + 1])) is not None:
+            if text[end] == "】" and (cited := self._resolve(text[at + 1 : end])) is not None:
                 self._text(text[done:at])
                 self._cite(cited)
                 done = end + 1
@@ -55,23 +57,27 @@ class CitationScanner:
                 self._just_cited = set()
             self._on_text(text)
 
-    def _resolve(self, bracketed: str) -> list[Source] | None:
+    def _resolve(self, inside: str) -> list[Source] | None:
         """None if it is not a citation, and an empty list if it cites nothing that we know."""
-        if not (match := _MARKER.fullmatch(bracketed)):
-            return None
-        ids = [match["chart"]] if match["chart"] else re.findall(_ID, match["ids"])
-        ids += _LATER_ID.findall(match["rest"] or "")
+        ids, is_titled = [], False
+        for item in _NEXT_ITEM.split(inside):
+            head, dagger, _title = item.partition("†")
+            if chart := _CHART.match(item):
+                ids.append(f"{chart[1]}†chart")
+            elif _ONLY_IDS.fullmatch(head) or (dagger and head.strip().isdecimal()):
+                ids += _ID.findall(head)
+            elif not is_titled:  # After a dagger it is the rest of a title.
+                return None
+            is_titled = is_titled or bool(dagger)
         known = [self._sources[each] for each in ids if each in self._sources]
-        # 【10:30】 is a time, and where nothing could be cited, 【2:1】 is a score.
-        is_prose = "†" not in bracketed and (not self._sources or all(map(_CLOCK.fullmatch, ids)))
-        return None if is_prose and not known else known
+        return known if known or is_titled or not all(map(_TIME_OR_RATIO.fullmatch, ids)) else None
 
     def _cite(self, sources: list[Source]) -> None:
-        """Two ids of one page, side by side, are one citation."""
+        """Two ids of one page, side by side, are one citation. A chart stands alone."""
         fresh = []
         for source in sources:
             if (key := source.url or source.id) not in self._just_cited:
                 self._just_cited.add(key)
                 fresh.append(source)
-        if fresh:
-            self._on_cited(fresh)
+        for _chart, together in groupby(fresh, lambda source: source.drawing and source.id):
+            self._on_cited(list(together))

@@ -12,6 +12,7 @@ from agents.llm.client import complete
 from agents.llm.endpoint import Endpoint
 from agents.llm.errors import ModelError
 from agents.llm.reply import Listener, Reply
+from agents.masking import mask_prompt
 from agents.prompt import Briefing, Prompt
 from agents.toolbox import Toolbox
 from agents.turn import LiveTurn
@@ -38,6 +39,8 @@ class ModelCalls:
 
     async def ask(self, *, may_call: bool = False) -> Reply:
         retries = OVERFLOW_RETRIES
+        if self._turn.agent.masks_numbers:
+            mask_prompt(self._prompt)
         while True:
             cap = min(self._endpoint.max_tokens, self._context // 4)
             briefing, tokens = self._fit(self._context - cap)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents import files
 from agents.turn import LiveTurn
 from history.prompts import Message, Part
-from history.uploads import FILES_LISTED
+from history.turn_files import FILES_LISTED
 from history.window import Attachment, Exchange, shorten
 
 MESSAGE_OVERHEAD_TOKENS = 4
@@ -71,12 +71,12 @@ class Prompt:
         return len(known) >= FILES_LISTED or any(len(f.text) < f.length for f in known)
 
     def messages(self, briefing: Briefing) -> list[Message]:
-        messages, seen = [self.system], set[tuple[str, int, str]]()
+        messages, seen = [self.system], set[tuple[str, str]]()
 
         def attached(brought: Sequence[Attachment]) -> list[Part]:
             # A Flowise flow can write the same file into turn after turn.
-            unseen = [file for file in brought if (file.name, file.length, file.text) not in seen]
-            seen.update((file.name, file.length, file.text) for file in unseen)
+            unseen = [file for file in brought if (file.name, file.digest) not in seen]
+            seen.update((file.name, file.digest) for file in unseen)
             return [Part(files.shown(file)) for file in unseen]
 
         for exchange in self.window:

@@ -76,6 +76,8 @@ class Reflection:
         return Prompt(
             system_message(agent.critic_prompt, criteria, self._limit),
             f"{asked}\n<text>\n{text.text}\n</text>\n\n{_measured(text)}",
+            # So that it can tell the files' facts from invented ones.
+            new_files=[*(file for e in turn.window for file in e.files), *turn.new_files],
         )
 
     async def _stage(self, kind: StageKind, number: int, prompt: Prompt) -> Stage:

@@ -23,10 +23,10 @@ from agents.language import language_of
 from agents.loop import answer
 from agents.models import Agent
 from agents.turn import LiveTurn
+from history import uploads
 from history.models import Status
 from history.sessions import another_users
 from history.turns import Question, open_turns, store_outcomes
-from history.uploads import keep_new
 from mcpbridge import gate
 from skills.models import Skill
 
@@ -58,6 +58,10 @@ async def _agent_named(name: str) -> Agent | None:
     return await in_database(agents.filter(name=name).first)
 
 
+def no_such_agent(name: str) -> Refusal:
+    return Refusal(_("There is no agent named %(name)s.") % {"name": name[:100]}, status=404)
+
+
 async def _worded(caller: Caller, ask: Ask) -> Ask:
     """With the question that will be stored, and our own words set to its language."""
     if ask.decision:
@@ -66,7 +70,7 @@ async def _worded(caller: Caller, ask: Ask) -> Ask:
     if not ask.question.strip():
         if not ask.files:
             raise Refusal(_("The question is empty."))
-        ask = replace(ask, question=ask.files[-1].name)
+        ask = replace(ask, question=f"📎 {ask.files[-1].name}")  # Never a yes, whatever its name.
     if len(ask.question) > settings.MAX_QUESTION_CHARS:
         message = _("The question is over the limit of %(limit)s characters (MAX_QUESTION_CHARS).")
         raise Refusal(message % {"limit": settings.MAX_QUESTION_CHARS}, status=413)
@@ -82,20 +86,18 @@ async def start_turn(caller: Caller, ask: Ask) -> LiveTurn:
     ask = await _worded(caller, ask)
     agent = await _agent_named(ask.agent) if ask.agent.isprintable() else None
     if agent is None:
-        raise Refusal(
-            _("There is no agent named %(name)s.") % {"name": ask.agent[:100]}, status=404
-        )
+        raise no_such_agent(ask.agent)
     if len(_running) + _opening >= settings.MAX_RUNNING_TURNS:
         message = _("The server is at its limit of %(limit)s turns at once (MAX_RUNNING_TURNS).")
         raise Refusal(message % {"limit": settings.MAX_RUNNING_TURNS}, status=503)
 
     _opening += 1
     try:
-        if ask.files and (refusal := (await in_database(keep_new, caller, ask.files))[1]):
-            raise refusal
-        stored = await _open(
-            Question(caller, agent.name, ask.question, agent.window_turns, agent.window_chars)
-        )
+        files = await in_database(uploads.admit, caller, ask.files) if ask.files else []
+        if isinstance(files, Refusal):
+            raise files
+        window = (agent.window_turns, agent.window_chars)
+        stored = await _open(Question(caller, agent.name, ask.question, *window, files))
     finally:
         _opening -= 1
     if stored is None:
@@ -134,6 +136,10 @@ async def finish_turns(*, grace: float) -> None:
         await asyncio.sleep(0.05)
 
 
+def cut_off_message() -> str:
+    return _("The server is restarting, so the answer was cut off. Please ask again.")
+
+
 async def _supervise(running: _Running) -> None:
     turn, status, error = running.turn, Status.FAILED, ""
     try:
@@ -142,7 +148,7 @@ async def _supervise(running: _Running) -> None:
     except asyncio.CancelledError:
         status = running.stopped_as
         if status == Status.INTERRUPTED:
-            error = _("The server is restarting, so the answer was cut off. Please ask again.")
+            error = cut_off_message()
     except Refusal as refusal:
         error = refusal.message
     except Exception:

@@ -13,7 +13,8 @@ from agents.approval import is_yes
 from agents.events import ToolCalled
 from agents.llm.calls import ToolCall
 from agents.prompt import Briefing
-from agents.research.tools import HOSTED_CHART, HostedChart
+from agents.research import tools as _web_tools  # noqa: F401 - importing them declares them
+from agents.research.chart_tools import HOSTED_CHART, HostedChart
 from agents.turn import LiveTurn
 from history.models import StepKind
 from history.prompts import Part
@@ -27,7 +28,7 @@ from skills.hooks.sandbox import HookFailed
 from skills.models import Skill, SkillVersion
 from skills.routing import router
 from skills.routing.results import Filters, Match
-from skills.tools import Tool
+from skills.tools import RESERVED_NAMES, Tool
 
 CANDIDATES = 5
 SHORTLIST = 12
@@ -169,6 +170,8 @@ class Toolbox:
         arguments, tool = call.arguments, self._offered().get(call.name)
         skill = self._attribute(tool, arguments) if tool and arguments is not None else None
         with self._recorded(call, arguments) as step:
+            if not (tool or call.name in RESERVED_NAMES):
+                step["offered"] = False
             if arguments is None:
                 result = failure("T400", "The arguments are not a JSON object. Call it again.")
             elif position >= MAX_CALLS_A_ROUND:

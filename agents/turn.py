@@ -1,5 +1,5 @@
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -14,16 +14,28 @@ from agents.events import Card, Cited, Reasoning, SkillChosen, Text, TextRetract
 from agents.feed import Feed
 from agents.language import language_of
 from agents.models import Agent
-from history.citations import Source, marker
+from history.citations import Source, marker, pieces
 from history.models import Status, StepKind
 from history.prompts import PartStore
 from history.turns import OpenTurn, Outcome, StepRecord
+from history.window import Exchange
 
 T = TypeVar("T")
 
 
 def ms_since(start: float) -> int:
     return round((time.monotonic() - start) * 1000)
+
+
+def _informed(given: Sequence[Exchange], stored: Sequence[Exchange]) -> list[Exchange]:
+    """A caller's own window, with the skill and the files of each turn that we know too."""
+    known = {exchange.question: exchange for exchange in stored}
+    return [
+        replace(exchange, skill=ours.skill, files=ours.files)
+        if (ours := known.get(exchange.question))
+        else exchange
+        for exchange in given
+    ]
 
 
 class LiveTurn:
@@ -33,11 +45,7 @@ class LiveTurn:
         self, stored: OpenTurn, ask: Ask, *, agent: Agent, caller: Caller, started: float
     ) -> None:
         self.id, self.session_id, self.number = stored.id, stored.session_id, stored.number
-        self.window = stored.window
-        if ask.window is not None:
-            self.window = list(ask.window)
-            if self.window and stored.window:  # so that a follow-up keeps its skill
-                self.window[-1] = replace(self.window[-1], skill=stored.window[-1].skill)
+        self.window = stored.window if ask.window is None else _informed(ask.window, stored.window)
         self.new_files, self.earlier_files = stored.new_files, stored.earlier_files
         self.ask, self.question = replace(ask, files=()) if ask.files else ask, ask.question
         self.language = language_of(ask.question)
@@ -54,6 +62,7 @@ class LiveTurn:
         self.sources: dict[str, Source] = {}  # all that this turn's tools have returned
         self.cited: dict[str, Source] = {}
         self._scanner = CitationScanner(self.sources, on_text=self._write, on_cited=self._cite)
+        self._cites = "search" in agent.tools or "open" in agent.tools
         self._text: list[str] = []
         self._reply_starts_at = 0
         self._break_due = False
@@ -77,7 +86,7 @@ class LiveTurn:
         self.note_first_token()
         if self._break_due:
             text, self._break_due = f"\n\n{text}", False
-        self._scanner.feed(text)
+        (self._scanner.feed if self._cites or self.sources else self._write)(text)
 
     def _write(self, text: str) -> None:
         self._text.append(text)
@@ -95,7 +104,8 @@ class LiveTurn:
         self._scanner.finish()
         if len(self._text) > self._reply_starts_at:
             del self._text[self._reply_starts_at :]
-            self.cited = {key: s for key, s in self.cited.items() if key in self.text}
+            left = [piece for piece in pieces(self.text, self.cited) if not isinstance(piece, str)]
+            self.cited = {source.id: source for cited in left for source in cited}
             self.feed.add(TextRetracted(self.text))
             self.end_paragraph()
 

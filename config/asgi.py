@@ -10,6 +10,8 @@ django.setup(set_prefix=False)
 from agents import runner  # noqa: E402
 from agents.push import relay  # noqa: E402
 from config.lean import LeanFirstHandler  # noqa: E402
+from config.requests import identified  # noqa: E402
+from desk import metrics  # noqa: E402
 from desk.chat.socket import PageSocket  # noqa: E402
 from mcpbridge.server.http import McpApplication  # noqa: E402
 
@@ -27,5 +29,5 @@ async def websocket(scope: Any, receive: Any, send: Any) -> None:
         await send({"type": "websocket.close"})
 
 
-runner.observers.append(relay.on_turn_started)
-application = ProtocolTypeRouter({"http": http, "websocket": websocket})
+runner.observers += [relay.on_turn_started, metrics.on_turn_started]
+application = identified(ProtocolTypeRouter({"http": http, "websocket": websocket}))

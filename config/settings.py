@@ -52,9 +52,19 @@ GENOS_GATEWAY_CLIENT: str = setting("GENOS_GATEWAY_CLIENT", "")
 if RETENTION_DAYS < 0:
     raise ImproperlyConfigured("RETENTION_DAYS cannot be negative. 0 keeps everything.")
 
+if PUBLIC_URL.startswith("https://"):  # A proxy ends TLS, and says so.
+    CSRF_TRUSTED_ORIGINS = [*CSRF_TRUSTED_ORIGINS, f"https://{urlsplit(PUBLIC_URL).netloc}"]
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and preloading, would bind hosts that are not ours.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS = [*ALLOWED_HOSTS, urlsplit(PUBLIC_URL).hostname]
+
 CORS_ALLOWED_ORIGINS = [each.strip().rstrip("/") for each in setting("CORS_ALLOWED_ORIGINS", [])]
 CORS_ALLOW_HEADERS = ["*", "authorization"]  # The wildcard leaves that one out.
-CORS_EXPOSE_HEADERS = ["X-Session-Id", "X-Turn-Id"]
+CORS_EXPOSE_HEADERS = ["X-Session-Id", "X-Turn-Id", "X-Request-Id"]
 CORS_URLS_REGEX = r"^/(?!admin/)"
 
 # The default chat model
@@ -173,7 +183,7 @@ CELERY_TASK_PUBLISH_RETRY = False  # The schedule below catches up on whatever i
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"  # One copy of the embedding model, not one per process.
 CELERY_WORKER_CONCURRENCY = 4
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False  # Ours masks personal numbers.
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False  # Ours keeps customers' words out.
 CELERY_BEAT_SCHEDULE_FILENAME = str(SKILLDESK_HOME / "beat-schedule")
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
@@ -189,13 +199,9 @@ CELERY_BEAT_SCHEDULE = {
 
 # Django
 
+OUR_APPS = ["desk", "agents", "mcpbridge", "skills", "history", "access"]
 INSTALLED_APPS = [
-    "desk",
-    "agents",
-    "mcpbridge",
-    "skills",
-    "history",
-    "access",
+    *OUR_APPS,
     *(["demo"] if SKILLDESK_DEMO else []),
     *setting("SKILLDESK_APPS", []),
     "unfold",
@@ -282,16 +288,19 @@ STATIC_URL = "static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True  # There is no collectstatic step.
 
+LOG_FORMAT: str = setting("LOG_FORMAT", "json" if DATABASE_URL else "text").lower()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "plain": {
-            "class": "access.personal.MaskingFormatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+    "formatters": {"ours": {"class": "access.logs.Formatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "ours"}},
+    # Below this, libraries log whole requests, with their text and keys.
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        **{
+            package: {"level": setting("LOG_LEVEL", "WARNING").upper()}
+            for package in ("config", *OUR_APPS, *setting("SKILLDESK_APPS", []))
+        },
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": setting("LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}},
 }

@@ -12,7 +12,7 @@ from agents.models import ChatModel
 from skills.routing import router
 
 
-async def health(request: HttpRequest) -> JsonResponse:
+async def health(request: HttpRequest, workflow: str = "") -> JsonResponse:
     """Touches nothing else: GenOS fails a deploy whose health check waits on a dependency."""
     return JsonResponse({"status": "ok"})
 

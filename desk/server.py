@@ -4,6 +4,7 @@ Importing this module installs Twisted's reactor, so only `serve` does.
 """
 
 import asyncio
+import os
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -25,6 +26,7 @@ from twisted.internet.defer import Deferred
 BACKLOG = 2048
 SOCKET_QUEUE_BYTES = 128 * 1024
 STALL_SECONDS = 20
+TAIL_BYTES = 4096
 
 
 def _queued(socket: Any) -> int:
@@ -39,11 +41,16 @@ class _Request(WebRequest):
     def handleContentChunk(self, data: bytes) -> None:
         """Daphne holds a whole body in memory, so what is past the limit is dropped here.
 
-        Django then refuses the request for its length.
+        Django then refuses the request for its length. Its end is kept, since a field there can
+        say what form the refusal must take.
         """
-        room = settings.MAX_REQUEST_BYTES + 1 - self.content.tell()
-        if room > 0:
-            self.content.write(data[:room])
+        room = settings.MAX_REQUEST_BYTES + TAIL_BYTES - self.content.tell()
+        self.content.write(data[:room])
+        if len(data) > room:
+            self.content.seek(-TAIL_BYTES, os.SEEK_END)
+            tail = (self.content.read() + data[room:])[-TAIL_BYTES:]
+            self.content.seek(-TAIL_BYTES, os.SEEK_END)
+            self.content.write(tail)
 
     def handle_reply(self, message: dict[str, Any]) -> None:
         """Write a stream's frame straight to an idle socket.
@@ -59,6 +66,26 @@ class _Request(WebRequest):
         sent = socket.writeSomeData(data)
         # After an error, Twisted's own write meets it again and closes the connection.
         socket.write(data[sent:] if isinstance(sent, int) else data)
+
+
+class _Socket(WebSocketProtocol):
+    _unread = 0
+
+    def onMessage(self, payload: bytes, isBinary: bool) -> None:
+        """Daphne would queue without end for a client that sends faster than it is served."""
+        self._unread = 0 if self.application_queue.empty() else self._unread
+        was_full = self._unread > SOCKET_QUEUE_BYTES
+        self._unread += len(payload) + 200  # A message takes room besides its text.
+        super().onMessage(payload, isBinary)
+        if self._unread > SOCKET_QUEUE_BYTES and not was_full:
+            self.transport.pauseProducing()
+            self._resume_once_served()
+
+    def _resume_once_served(self) -> None:
+        if self.application_queue.empty():
+            self.transport.resumeProducing()
+        elif self.transport.connected:
+            twisted_loop.call_later(0.02, self._resume_once_served)
 
 
 class GracefulServer(Server):
@@ -96,6 +123,7 @@ class GracefulServer(Server):
             return protocol
 
         self.http_factory.buildProtocol = build_ours
+        self.ws_factory.protocol = _Socket
         self.http_factory.log = lambda request: None  # Twisted formats a line for nobody.
         self._on_listening(port.getHost().port)
 

@@ -14,6 +14,7 @@ from access.caller import Caller, checked_id
 from access.errors import Refusal
 from access.text import decode
 from history import orders, sessions, uploads
+from history.genos_docs import as_text, files_in
 from history.models import Session, Turn
 from history.sql import storable
 from history.uploads import File
@@ -41,7 +42,7 @@ def import_tree(root: Path, caller: Caller, zone: tzinfo) -> Report:
                 if path.name.lower() == CHATS:
                     chats.update(list(_chats(text, zone)))
                 else:
-                    seen += orders.attached_files(text)
+                    seen += files_in(text)
             except (OSError, ValueError, RecursionError, Refusal) as error:
                 report.faults.append(f"{path}: {error}")
         if chats or seen:
@@ -78,7 +79,7 @@ def _chats(text: str, zone: tzinfo) -> Iterator[tuple[datetime, tuple[Any, list[
         raise ValueError("Expected an object of turns by their time.")
     for stamp, chat in chats.items():
         time = datetime.fromisoformat(stamp)
-        files = orders.attached_files(chat.get("file_attachment"))
+        files = files_in(chat.get("file_attachment"))
         yield time if time.tzinfo else time.replace(tzinfo=zone), (chat, files)
 
 
@@ -94,8 +95,8 @@ def _store(
         Turn(
             session_id=session_id,
             agent=orders.AGENT,
-            question=storable(orders.as_text(chats[time][0].get("question"))),
-            answer=storable(orders.as_text(answer := chats[time][0].get("answer"))),
+            question=storable(as_text(chats[time][0].get("question"))),
+            answer=storable(as_text(answer := chats[time][0].get("answer"))),
             status=orders.status_of(answer),
             started_at=time,
             updated_at=time,
@@ -105,8 +106,7 @@ def _store(
     )
     for row in rows:
         uploads.attach(session_id, row.pk, chats[row.started_at][1])
-    for file in seen:  # So that GenOS's next resending of it is not taken for a new file.
-        uploads.keep_new(caller, [file])
+    uploads.keep(session_id, None, seen)  # So that GenOS's resending of them is not news.
 
     # The conversation may have gone on here before its past was imported.
     in_order = list(turns.order_by("started_at", "pk").only("number", "started_at"))

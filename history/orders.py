@@ -3,13 +3,12 @@
 Replies, their English messages included, are those of the GenOS workflow that this stands in for.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any
 
-import msgspec
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -17,21 +16,25 @@ from access.caller import Caller
 from access.errors import Refusal
 from history import sessions, uploads
 from history.citations import stored_sources, with_links
-from history.genos_docs import UNNAMED, files_in
+from history.genos_docs import FILE_ERROR, NO_FILE, TOO_LARGE, UNNAMED, as_text, files_in
 from history.models import Status
 from history.turns import add_turns
-from history.uploads import File
 from history.window import CUT_MARK, Attachment, Exchange, fit_window
 
 AGENT = "flowise"
 DEFAULT_WINDOW = 3
-NO_FILE, TOO_LARGE, FILE_ERROR = "NO_FILE_UPLOADED", "FILE_TOO_LARGE", "FILE_ERROR"
-# How the flow's own functions word a failed call, which they then pass on as the file.
-_FLOW_ERRORS = ("워크플로우 서버 응답 실패 (HTTP ", "서버 또는 네트워크 시스템 오류: ")
 _TIMESTAMP_CHARS, _NULL_CHARS = 26, 4
 _MOST = 10**9
 
 Order = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Chat(Exchange):
+    """Its files are one text, as the flow wrote them."""
+
+    time: datetime
+    is_unanswered: bool
 
 
 def carry_out(caller: Caller, order: Order) -> Any:
@@ -53,19 +56,6 @@ def error(message: str) -> dict[str, str]:
     return {"status": "error", "message": message}
 
 
-def as_text(value: Any) -> str:
-    """A flow can pass on a node's whole output."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return msgspec.json.encode(value).decode()
-
-
-def attached_files(content: Any) -> list[File]:
-    text = as_text(content)
-    is_status = text.strip() in (NO_FILE, TOO_LARGE, FILE_ERROR) or text.startswith(_FLOW_ERRORS)
-    return [] if is_status else files_in(text)
-
-
 def status_of(answer: Any) -> Status:
     return Status.FAILED if answer is None else Status.ANSWERED
 
@@ -74,9 +64,11 @@ def _check(caller: Caller, order: Order) -> str:
     content = order.get("genosUploaded")
     if not isinstance(content, str | None):
         return FILE_ERROR
-    if not (files := attached_files(content)):
+    if not (files := files_in(content)):
         return NO_FILE
-    new, _refusal = uploads.keep_new(sessions.as_owner(caller), files)
+    with transaction.atomic():
+        session = sessions.claim(sessions.as_owner(caller))
+        new = uploads.keep(session.id, None, [file for file in files if not file.is_too_large])
     if not new:
         return TOO_LARGE if any(file.is_too_large for file in files) else NO_FILE
     markup = "".join(file.markup for file in new)
@@ -84,7 +76,7 @@ def _check(caller: Caller, order: Order) -> str:
 
 
 def _write(caller: Caller, order: Order) -> dict[str, Any]:
-    files, answer = attached_files(order.get("file_content")), order.get("answer")
+    files, answer = files_in(order.get("file_content")), order.get("answer")
     for file in files:
         if file.is_too_large:
             raise uploads.too_large(file)
@@ -116,18 +108,13 @@ def _read(caller: Caller, order: Order) -> dict[str, Any]:
     chars = _MOST if limit is None else max(limit, 0)
     count = min(wanted, chars // _TIMESTAMP_CHARS)
     found = sessions.find(caller)
-    exchanges, facts = _latest(found[0], count, chars) if found and count > 0 else ([], {})
-
-    def size(exchange: Exchange) -> int:
-        nulls = (not exchange.files) + facts[exchange.number][1]
-        return _TIMESTAMP_CHARS + len(exchange) + _NULL_CHARS * nulls
-
-    window = fit_window(exchanges, chars=chars, size=size)
-    total = sum(map(size, window))
+    latest = _latest(found[0], count, chars) if found and count > 0 else []
+    window = fit_window(latest, chars=chars, size=_size)
+    total = sum(map(_size, window))
     reply = {
         "status": "success",
         "message": "No chats within limit",
-        "recent_chats": [_chat(exchange, *facts[exchange.number]) for exchange in window],
+        "recent_chats": list(map(_as_json, window)),
         "final_window_size": len(window),
         "total_length": total,
     }
@@ -138,23 +125,24 @@ def _read(caller: Caller, order: Order) -> dict[str, Any]:
     return reply
 
 
-def _chat(exchange: Exchange, time: datetime, unanswered: bool) -> dict[str, Any]:
+def _size(chat: _Chat) -> int:
+    return _TIMESTAMP_CHARS + len(chat) + _NULL_CHARS * ((not chat.files) + chat.is_unanswered)
+
+
+def _as_json(chat: _Chat) -> dict[str, Any]:
     attachment = None
-    for file in exchange.files:
+    for file in chat.files:
         is_cut = len(CUT_MARK) < len(file.text) < file.length
         attachment = file.text[: -len(CUT_MARK)] + CUT_MARK if is_cut else file.text
     return {
-        "timestamp": _timestamp(time),
-        "question": exchange.question,
+        "timestamp": _timestamp(chat.time),
+        "question": chat.question,
         "file_attachment": attachment,
-        "answer": None if unanswered else exchange.answer,
+        "answer": None if chat.is_unanswered else chat.answer,
     }
 
 
-def _latest(
-    session_id: int, count: int, chars: int
-) -> tuple[list[Exchange], dict[int, tuple[datetime, bool]]]:
-    """Exchanges with their files as one text, and by number: when, and whether unanswered."""
+def _latest(session_id: int, count: int, chars: int) -> list[_Chat]:
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT turn.*, name, opening, SUBSTR(text, 1, %s), closing, length"
@@ -166,17 +154,25 @@ def _latest(
             [chars, session_id, count],
         )
         rows = cursor.fetchall()
-    exchanges, facts, blocks = {}, {}, defaultdict(list)
-    for number, pk, question, answer, sources, status, time, name, *file in rows:
-        answer = with_links(answer, stored_sources(sources), pk)
-        exchanges[number] = Exchange(question, answer, number=number)
-        facts[number] = (time, not answer and status != Status.ANSWERED)
-        if name is not None:
-            opening, text, closing, length = file
-            if not opening and name != UNNAMED:  # It came as a file, over REST.
-                opening, closing = f'<doc file_name="{name}">', "</doc>"
-            blocks[number].append((opening + text + closing, len(opening + closing) + length))
-    for number, files in blocks.items():
-        joined = Attachment(0, "", "".join(text for text, _ in files), sum(n for _, n in files))
-        exchanges[number] = replace(exchanges[number], files=[joined])
-    return list(exchanges.values()), facts
+    chats = []
+    for (_number, pk, question, answer, sources, status, time), joined in groupby(
+        rows, lambda row: row[:7]
+    ):
+        files = [_as_markup(*row[7:]) for row in joined if row[7] is not None]
+        whole = Attachment(0, "", "".join(f.text for f in files), sum(f.length for f in files))
+        chats.append(
+            _Chat(
+                question,
+                with_links(answer, stored_sources(sources), pk),
+                files=[whole] if files else [],
+                time=time,
+                is_unanswered=not answer and status != Status.ANSWERED,
+            )
+        )
+    return chats
+
+
+def _as_markup(name: str, opening: str, text: str, closing: str, length: int) -> Attachment:
+    if not opening and name != UNNAMED:  # It came as a file, over REST.
+        opening, closing = f'<doc file_name="{name}">', "</doc>"
+    return Attachment(0, name, opening + text + closing, len(opening + closing) + length)

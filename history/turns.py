@@ -20,6 +20,7 @@ from history.models import Status, StepKind
 from history.prompts import PartStore
 from history.sessions import Claimed, claim_sessions
 from history.sql import insert, moment, storable, storable_json
+from history.turn_files import files_for
 from history.window import Attachment, Exchange, fit_window
 
 
@@ -30,6 +31,7 @@ class Question:
     text: str
     window_turns: int
     window_chars: int
+    files: Sequence[uploads.File] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,9 +79,7 @@ def open_turns(questions: Sequence[Question]) -> list[OpenTurn | None]:
         rows = [(session, q.agent, q.text, "", Status.RUNNING) for session, q in asked.items()]
         ids = add_turns(cursor, rows, timezone.now())
         return [
-            _opened(ids[session.id], session, earlier[session.id], q.window_chars)
-            if session
-            else None
+            _opened(ids[session.id], session, earlier[session.id], q) if session else None
             for session, q in zip(sessions, questions, strict=True)
         ]
 
@@ -102,11 +102,13 @@ def add_turns(
     return dict(rows)
 
 
-def _opened(turn_id: int, session: Claimed, earlier: list[Exchange], chars: int) -> OpenTurn:
-    if not session.has_uploads:
+def _opened(turn_id: int, session: Claimed, earlier: list[Exchange], asked: Question) -> OpenTurn:
+    chars = asked.window_chars
+    if not (session.has_uploads or asked.files):
         return OpenTurn(turn_id, session.id, session.turn_count, fit_window(earlier, chars=chars))
     uploads.waiting(session.id).update(turn=turn_id)
-    earlier, new, others = uploads.for_a_turn(session, earlier, chars=chars)
+    uploads.keep(session.id, turn_id, asked.files)
+    earlier, new, others = files_for(session.id, earlier, chars=chars)
     window = fit_window(earlier, chars=chars)
     return OpenTurn(turn_id, session.id, session.turn_count, window, new, others)
 

@@ -1,4 +1,4 @@
-"""Keeping a conversation's files, and handing them to its turns."""
+"""Keeping a conversation's files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from hashlib import sha256
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from access.caller import Caller
@@ -16,12 +15,10 @@ from access.text import plain
 from history.extraction import extract_text
 from history.models import MAX_FILE_NAME, Upload
 from history.pages import pages_of
-from history.sessions import Claimed, claim
+from history.sessions import claim
 from history.sql import storable
-from history.window import Attachment, Exchange, fit_files
 
 PREVIEW_CHARS = 200
-FILES_LISTED = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,35 +88,46 @@ def waiting(session_id: int) -> QuerySet[Upload]:
     return Upload.objects.accepted().filter(session=session_id, turn=None)
 
 
-def _unseen(known: QuerySet[Upload], files: Sequence[File]) -> list[File]:
-    rows = known.filter(digest__in={file.digest for file in files})
-    seen = set(rows.values_list("name", "digest"))
+def _not_among(rows: QuerySet[Upload], files: Sequence[File]) -> list[File]:
+    seen = set(
+        rows.filter(digest__in={file.digest for file in files}).values_list("name", "digest")
+    )
     distinct: dict[tuple[str, str], File] = {}
     for file in files:
         distinct.setdefault((file.name, file.digest), file)
     return [file for key, file in distinct.items() if key not in seen]
 
 
-@transaction.atomic
-def keep_new(caller: Caller, files: Sequence[File]) -> tuple[list[File], Refusal | None]:
-    """Keep, for the next turn, the files that the conversation has not seen. Returns those.
+def keep(session_id: int, turn_id: int | None, files: Sequence[File]) -> list[File]:
+    """Store those that the session does not have, and return them. Its row is locked."""
+    new = _not_among(Upload.objects.accepted().filter(session=session_id), files)
+    Upload.objects.bulk_create([file.row(session_id, turn_id) for file in new], batch_size=20)
+    return new
 
-    GenOS sends every file again with every question. So one past a limit is refused once, and
-    remembered without its text: otherwise it would block the conversation for good.
+
+@transaction.atomic
+def admit(caller: Caller, files: Sequence[File]) -> list[File] | Refusal:
+    """Of the files that came with a question, those that its turn is to bring.
+
+    GenOS sends every file again with every question, so a refusal must not be repeated: it would
+    block the conversation for good. It is remembered, without the text. A file that was only one
+    too many comes in with a later turn that has room.
     """
-    session = claim(caller)
-    kept: list[File] = []
-    refusal = None
-    for file in _unseen(Upload.objects.filter(session=session.id), files):
-        if file.is_too_large or len(kept) == settings.MAX_UPLOADS_A_TURN:
-            refusal = too_large(file) if file.is_too_large else too_many()
-            row = replace(file, text="", data=None).row(session.id)
-            row.refusal = refusal.message
-            row.save()
-        else:
-            file.row(session.id).save()
-            kept.append(file)
-    return kept, refusal
+    session, most = claim(caller), settings.MAX_UPLOADS_A_TURN
+    rows = Upload.objects.filter(session=session.id)
+    wanted = _not_among(rows.filter(refusal=""), files)
+    unheard_of = _not_among(rows, wanted)
+    refused = [file for file in unheard_of if file.is_too_large]
+    if refusal := too_large(refused[0]) if refused else len(unheard_of) > most and too_many():
+        marks = [
+            replace(file, text="", data=None).row(session.id) for file in refused or unheard_of
+        ]
+        for mark in marks:
+            mark.refusal = refusal.message
+        Upload.objects.bulk_create(marks, batch_size=50)
+        return refusal
+    put_off = [file for file in wanted if not file.is_too_large and file not in unheard_of]
+    return [*put_off[: most - len(unheard_of)], *unheard_of]
 
 
 @transaction.atomic
@@ -127,11 +135,9 @@ def keep_all(caller: Caller, files: Sequence[File]) -> list[Upload]:
     """Keep every file for the next turn, or none. One that is known gives its earlier row."""
     session = claim(caller)
     known = Upload.objects.accepted().filter(session=session.id)
-    new = _unseen(known, files)
-    if waiting(session.id).count() + len(new) > settings.MAX_UPLOADS_A_TURN:
+    if waiting(session.id).count() + len(_not_among(known, files)) > settings.MAX_UPLOADS_A_TURN:
         raise too_many()
-    for file in new:
-        file.row(session.id).save()
+    keep(session.id, None, files)
     return [known.filter(name=file.name, digest=file.digest).earliest("pk") for file in files]
 
 
@@ -141,31 +147,3 @@ def attach(session_id: int, turn_id: int, files: Sequence[File]) -> None:
         # Made anew, so that ids give the files' order and the markup is this turn's.
         waiting(session_id).filter(name=file.name, digest=file.digest).delete()
         file.row(session_id, turn_id).save()
-
-
-def for_a_turn(
-    session: Claimed, earlier: Sequence[Exchange], *, chars: int
-) -> tuple[list[Exchange], list[Attachment], list[Attachment]]:
-    """`earlier` with its files; the files that no answer has seen yet; and the latest others."""
-    rows = Upload.objects.filter(session=session.id).order_by("-pk")[:FILES_LISTED]
-    columns = ("pk", "name", "preview", "length", "pages", "turn__number", "refusal")
-    listed = [Attachment(*row) for row in rows.values_list(*columns)][::-1]
-    # A file whose turn failed is still new to the model when the customer asks again.
-    answered = earlier[-1].number if earlier else 0
-    numbers = {exchange.number for exchange in earlier}
-    near = {f.id: f for f in listed if f.turn and (f.turn > answered or f.turn in numbers)}
-    starts = (
-        Upload.objects.filter(pk__in=near)
-        .order_by("pk")
-        .values_list("pk", Left("text", chars or 1))
-    )
-    files = [replace(near[pk], text=text) for pk, text in starts]
-
-    def brought_by(exchange: Exchange) -> list[Attachment]:
-        own = [file for file in files if file.turn == exchange.number]
-        # What cannot be whole must not push the conversation out of the window.
-        return own if sum(f.length for f in own) <= chars else fit_files(own, chars=chars // 4)
-
-    new = fit_files([file for file in files if (file.turn or 0) > answered], chars=chars)
-    others = [file for file in listed if (file.turn or 0) <= answered]
-    return [replace(exchange, files=brought_by(exchange)) for exchange in earlier], new, others

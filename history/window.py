@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 CUT_MARK = " […] "
 
@@ -17,6 +18,7 @@ class Attachment:
     pages: int = 1
     turn: int | None = None  # the number of the turn that brought it
     refusal: str = ""
+    digest: str = ""
 
     def cut(self, chars: int) -> "Attachment":
         return replace(self, text=self.text[:chars])
@@ -32,6 +34,9 @@ class Exchange:
 
     def __len__(self) -> int:
         return len(self.question) + len(self.answer) + sum(len(file.text) for file in self.files)
+
+
+E = TypeVar("E", bound=Exchange)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -53,15 +58,13 @@ def fit_files(files: Sequence[Attachment], *, chars: int) -> list[Attachment]:
     return [file.cut(share) for file, share in zip(files, shares, strict=True)]
 
 
-def fit_window(
-    exchanges: Sequence[Exchange], *, chars: int, size: Callable[[Exchange], int] = len
-) -> list[Exchange]:
+def fit_window(exchanges: Sequence[E], *, chars: int, size: Callable[[E], int] = len) -> list[E]:
     """The newest exchanges that fit in `chars`, oldest first.
 
     The newest is shortened rather than dropped, since a follow-up means nothing without it. Its
     files give way before its words do.
     """
-    kept: list[Exchange] = []
+    kept: list[E] = []
     room = chars
     for exchange in reversed(exchanges):
         room -= size(exchange)

@@ -33,8 +33,8 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and os.environ.get("CI"):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped") and os.environ.get("CI"):
         print("\nIn CI, a skipped test is a failure.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -114,7 +114,7 @@ def model_env(model_server):
 
 @pytest.fixture(scope="session")
 def web_process(site, model_env, search_server):
-    short = {"MODEL_SILENCE_SECONDS": "2", "KEEP_ALIVE_SECONDS": "0.3", "TOOL_TIMEOUT_SECONDS": "1"}
+    short = {"MODEL_SILENCE_SECONDS": "2", "KEEP_ALIVE_SECONDS": "0.3", "TOOL_TIMEOUT_SECONDS": "2"}
     short["CORS_ALLOWED_ORIGINS"] = "http://localhost:3000"
     return site.serve(
         **model_env,

@@ -16,6 +16,8 @@ OURS += (
     "SEARXNG_",
     "CORS_",
     "RETENTION_",
+    "PUBLIC_URL",
+    "LOG_",
 )
 
 for name in list(os.environ):
@@ -26,8 +28,10 @@ home = tempfile.mkdtemp(prefix="skilldesk-tests-")
 atexit.register(shutil.rmtree, home, ignore_errors=True)
 os.environ.update(SKILLDESK_HOME=home, SKILLDESK_DEMO="1", SKILLDESK_ENV_FILE=os.devnull)
 os.environ["SKILLDESK_APPS"] = "tests.team_app"
+# Each of pytest's workers has two of Redis's databases: one for its servers, one for new sites.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 if url := os.environ.get("REDIS_URL"):
-    os.environ["REDIS_URL"] = urlsplit(url)._replace(path="/15").geturl()
+    os.environ["REDIS_URL"] = urlsplit(url)._replace(path=f"/{15 - 2 * WORKER}").geturl()
 
 from config.settings import *  # noqa: E402, F403
 from config.settings import DATABASE_URL, DATABASES  # noqa: E402
@@ -35,5 +39,7 @@ from config.settings import DATABASE_URL, DATABASES  # noqa: E402
 if not DATABASE_URL:
     # A file, so that the servers which tests start can open it too.
     DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
+else:
+    DATABASES["default"]["TEST"] = {"NAME": f"skilldesk_tests_{WORKER}"}
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

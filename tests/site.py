@@ -115,7 +115,7 @@ class Site(ExitStack):
             site.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
             site.env["DATABASE_URL"] = with_path(url, name)
         if url := os.environ.get("REDIS_URL"):
-            site.env["REDIS_URL"] = with_path(url, 14)
+            site.env["REDIS_URL"] = with_path(url, int(urlsplit(url).path[1:]) - 1)
         return site
 
     def manage(self, *arguments, check=True, **env):

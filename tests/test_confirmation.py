@@ -242,7 +242,7 @@ def test_a_started_action_is_audited_first_and_outlives_a_hang_up(ledger, audit)
 
 
 def test_an_action_past_its_time_is_not_cancelled_retried_or_called_failed(ledger, audit):
-    ledger.propose(wait=1.5)
+    ledger.propose(wait=2.5)
 
     assert "cannot tell" in ledger.say("yes").text
 

@@ -159,6 +159,11 @@ def test_a_failure_is_code_1_under_200_or_an_error_and_an_end(direct, model):
         assert reply.json()["errMsg"] == stream.error == stream.text != ""
 
 
+def test_a_request_past_the_limit_is_refused_in_the_form_that_it_asks_for(direct):
+    assert "MAX_REQUEST_BYTES" in direct.stream("x" * 3_000_000).error
+    assert "MAX_REQUEST_BYTES" in direct.post("x" * 3_000_000).json()["errMsg"]
+
+
 def test_a_direct_call_needs_a_key(web):
     reply = httpx2.post(f"{web.url}/chat", json={"question": "__verify__"}, trust_env=False)
 
@@ -211,6 +216,7 @@ def test_a_button_answers_only_its_own_card(web, direct, card):
 
     for key in (old, str(uuid.uuid4()), "u1"):
         assert direct.press(key, "submit").text != "바꿨어요"
+    direct.press(old, "cancel")
     Direct(web, str(uuid.uuid4())).press(new, "submit")
 
     assert direct.actions == 0

@@ -47,6 +47,19 @@ def test_sessions_and_turns_are_paged_by_cursor(api, ask):
     assert api.get("sessions/?cursor=cD14").status_code == 404
 
 
+@pytest.mark.parametrize("name", ["a/turns", "..", "a\nb"])
+def test_any_id_can_be_erased(api, ask, name):
+    ask("q", name, name)
+
+    assert api.delete("sessions/-/", params={"id": name}).status_code == 204
+    assert api.delete("users/-/", params={"id": name}).status_code == 204
+
+
+def test_a_blank_user_does_not_mean_everyone(api):
+    assert api.get("sessions/?user=").status_code == 400
+    assert api.get("sessions/", headers={"X-User-Id": ""}).status_code == 400
+
+
 def test_a_turn_opens_to_its_steps_but_not_its_prompts(api, ask, model):
     model.script(calls("jelly_balance_inquiry"))
     turn = ask("내 젤리 몇 개 남았어?", "s", agent="assistant")

@@ -102,6 +102,30 @@ def test_an_action_needs_a_session_id(complete, model, chat_id):
     assert complete(EXCHANGE, asked, "네", **session).choices[0].message.content == "바꿨어요"
 
 
+def test_a_yes_to_another_branchs_question_confirms_nothing(complete, model, chat_id):
+    model.script(calls("jelly_exchange_request"), says("맑아요"))
+    session = {"model": "assistant", "extra_body": {"session_id": chat_id}}
+    complete(EXCHANGE, **session)
+
+    complete("날씨", {"role": "assistant", "content": "서울이요?"}, "네", **session)
+
+    assert model.tool_results() == []
+
+
+def test_a_conversation_can_have_more_files_than_a_turn(complete, model, chat_id):
+    model.otherwise, messages = lambda request: says("ok"), []
+    for number in range(12):
+        file = {
+            "filename": f"{number}.txt",
+            "file_data": base64.b64encode(b"n%d" % number).decode(),
+        }
+        messages += [[{"type": "text", "text": f"q{number}"}, {"type": "file", "file": file}]]
+        complete(*messages, extra_headers={"X-Session-Id": chat_id})
+        messages += [{"role": "assistant", "content": "ok"}]
+
+    assert model.texts()[-3] == '<file name="10.txt" turn="11" pages="1">\nn10\n</file>\n\nq10'
+
+
 def test_failures_are_the_clients_own_errors(client, complete, model):
     model.otherwise = lambda request: fails(402, {})
     image = [{"type": "image_url", "image_url": {"url": "data:,"}}]

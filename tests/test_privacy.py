@@ -1,6 +1,8 @@
 """Erasure, retention, and personal numbers."""
 
+import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -139,6 +141,8 @@ def test_retention_runs_by_itself():
         *("9001011234567", "900101 - 5234567", "4111111111111111", "4111 1111 1111 1111"),
         *("3782-822463-10005", "01098765432", "010.987.6543", "02) 123-4567", "031-123-4567"),
         *("+82 10-9876-5432", "+821098765432", "０１０－９８７６－５４３２", "010–9876–5432"),
+        *("010ㅡ9876ㅡ5432", "010/9876/5432", "010\t9876  5432", "0082-10-9876-5432"),
+        *("900101 | 1234567", "1234 5678 9012 3456"),
     ],
 )
 def test_a_number_is_masked_however_it_is_typed(number):
@@ -146,10 +150,22 @@ def test_a_number_is_masked_however_it_is_typed(number):
 
     assert masked.startswith("번호는") and masked.endswith("이고 1.")
     assert not any(character.isdigit() for character in masked[:-2])
+    assert number.isdecimal() or mask(f"1.{number}") == f"1.{masked[3:-5]}"
 
 
 @pytest.mark.parametrize(
-    "text", ["2027-01-02 12:30:29", "1,234,567원", "20270102", "3.1415926535897932", "1588-1234"]
+    "text",
+    [
+        "2027-01-02 12:30:29",
+        "1,234,567원",
+        "20270102",
+        "3.1415926535897932",
+        "1588-1234",
+        "2023 2024 2025 2026",
+        "3f2a1234-5678-4123-9456-abcdef012345",
+        "1200 1350 1500 980",
+        "2026-01-02 1234 5678",
+    ],
 )
 def test_other_figures_are_left_alone(text):
     assert mask(text) == text
@@ -164,6 +180,37 @@ def test_an_agent_can_keep_numbers_from_its_model(web, model, make_agent, chat_i
     assert "\n".join(model.texts()).count("주민 ******-*******, 카드 ****-") == 4
     assert not any(number in str(model.requests) for number in NUMBERS)
     assert Turn.objects.filter(session__external_id=chat_id).first().question == TOLD
+
+
+def test_a_cut_leaves_the_model_no_half_of_a_number(web, model, make_agent, chat_id):
+    who = {"agent": make_agent(masks_numbers=True, window_chars=1003), "chatId": chat_id}
+    table = "".join(f"고객 {NUMBERS[0]}, " for _ in range(900))
+    model.script(says(table), calls("search_files", query="고객"))
+    model.script(calls("read_file", file="a", page=2), says("ok"))
+
+    web.ask(table, genosUploaded=doc("a", table), **who), web.ask("q", **who)
+
+    assert not re.search(r"900|234|567", "".join(model.texts(0)[1:] + model.texts()[1:]))
+
+
+def test_erasure_succeeds_while_turns_are_being_stored(web, model, chat_id):
+    model.otherwise = lambda request: says(0.02, "ok")
+
+    def race(number):
+        who = {
+            "agent": "plain",
+            "chatId": f"{chat_id}-{number}",
+            "userInfo": {"id": f"{chat_id}-{number}"},
+        }
+        with web.open("hello", **who) as response:
+            time.sleep(number % 10 * 0.004)
+            erased = web.http.delete(f"/api/users/{chat_id}-{number}/")
+            response.read()
+        return erased.status_code
+
+    with ThreadPoolExecutor(4) as callers:
+        assert set(callers.map(race, range(40))) == {204}
+    assert tables_holding(chat_id) == set()
 
 
 def test_numbers_never_reach_the_log(web):

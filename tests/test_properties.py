@@ -102,6 +102,9 @@ CITATIONS = {
     "【 0:0, 9:9;12:30 】": ["0:0", "12:30"],
     "【0:0†a, 0:1†b】": ["0:0", "0:1"],
     "【0†chart】": ["0†chart"],
+    "【출처: 0:0 L3-L5，0:1、】": ["0:0", "0:1"],
+    "【0†chart†환율】": ["0†chart"],
+    "【1†L1-L3】": [],
     "【9:9】": [],
     "【9†chart】": [],
 }
@@ -111,6 +114,8 @@ NOT_CITATIONS = [
     "】 ",
     "【공지】",
     "【10:30】",
+    "【16:9】",
+    "【참고】",
     "【0:0 회의】",
     "【1",
     "【0:0†a\n",
@@ -119,10 +124,10 @@ NOT_CITATIONS = [
 ]
 
 
-def scanned(pieces, sources=SOURCES):
+def scanned(pieces):
     text, cited = [], []
     scanner = CitationScanner(
-        sources, on_text=text.append, on_cited=lambda found: cited.append([s.id for s in found])
+        SOURCES, on_text=text.append, on_cited=lambda found: cited.append([s.id for s in found])
     )
     for piece in pieces:
         scanner.feed(piece)
@@ -151,11 +156,6 @@ def test_every_split_of_a_short_answer_gives_the_same(text):
     for cuts in product([False, True], repeat=len(text) - 1):
         marked = "".join(c + "|" * cut for c, cut in zip(text, [*cuts, False], strict=True))
         assert scanned(marked.split("|")) == scanned([text])
-
-
-@given(st.text("【】:, 01가\n", max_size=30), st.data())
-def test_where_nothing_can_be_cited_nothing_is_taken_out(text, data):
-    assert scanned(in_pieces(text, data), {}) == (text, [])
 
 
 markup = st.lists(

@@ -203,6 +203,32 @@ def test_a_page_is_fetched_once_and_keeps_its_id(ask, model, pages):
     assert pages.hits == {"/long": 1, "/terms.pdf": 1}
 
 
+def test_a_page_that_was_too_slow_can_be_asked_for_again(ask, model, pages):
+    url = pages.add("/", article("늦은 글", "드디어 왔습니다."), delay=2.5)
+    model.script(calls("open", id=url), calls("open", id=url), says("ok"))
+
+    assert ask().text == "ok"
+
+    slow, again = model.tool_results()
+    assert (slow["code"], "드디어" in again["data"], pages.hits["/"]) == ("T504", True, 1)
+
+
+def test_a_page_reads_as_it_looks_and_find_sees_it_so(ask, model, pages):
+    prices = '<del>10,000원</del>8,000원 <b>1,402</b><b>3.5</b><img alt="하락"><i hidden>품절</i>'
+    long = "가나 " * 53 + '기준금리 동결을 <a href="/a">위원회</a>는 정했다.'
+    url = pages.add("/", article("글", prices, long, "<ol start=3><li>셋째</ol>"))
+    model.script(calls("open", id=url))
+    model.script(
+        *(calls("open", find=text) for text in ("가나 기준금리 동결", "위원회는")), says("ok")
+    )
+
+    ask()
+
+    page, *found = (result["data"] for result in model.tool_results())
+    assert "~~10,000원~~8,000원 1,402 3.5[하락] [hidden] 품절" in page and "3. 셋째" in page
+    assert ["**1 lines of" in text for text in found] == [True, True]
+
+
 def test_a_private_host_is_closed_until_an_admin_allows_it(ask, model, pages):
     IntranetHost.objects.all().delete()
     model.script(calls("open", id=pages.add("/", article("a", "b"))), says("ok【0:0†a】"))

@@ -210,12 +210,17 @@ def test_a_reader_is_told_when_the_turns_process_has_died(bare, dial, chat_id):
     turns.update(status="running", answer="half")
     peer = dial(bare)
     peer.call("join", chatId=chat_id)
+    watcher = dial(bare, login=staff_with("watch"))
+    watcher.call("join", live=True)
 
     turns.update(status="interrupted")
 
     frames = peer.until()
     assert [frame["event"] for frame in frames] == ["start", "token", "token", "error", "result"]
     assert frames[1]["data"] == "half"
+    while (heard := watcher.until("live")[-1]["data"])["status"] == "running":
+        pass
+    assert (heard["chatId"], heard["status"]) == (chat_id, "interrupted")
 
 
 def test_a_reader_that_stalls_holds_up_no_turn_and_misses_nothing(web, model, dial, chat_id):
@@ -261,6 +266,38 @@ def test_a_logout_ends_what_a_socket_can_do(bare, dial, staff):
     staff.logout()
 
     assert "log in" in peer.call("ask", question="hello")["data"]
+    with pytest.raises(ConnectionClosed, match="4401"):
+        peer.until("never")
+
+
+def test_losing_a_permission_closes_the_socket(bare, dial):
+    peer, user = dial(bare, login=staff_with()), User.objects.latest("pk")
+    user.user_permissions.set(Permission.objects.filter(codename="watch"))
+    assert peer.call("join", live=True)["event"] == "ack"
+
+    user.user_permissions.clear()
+
+    with pytest.raises(ConnectionClosed, match="4401"):
+        peer.call("leave", chatId="any"), peer.until("never")
+
+
+def test_one_socket_carries_more_conversations_at_once_than_it_has_rooms(web, model, dial):
+    release, peer = threading.Event(), dial(web)
+    model.otherwise = lambda request: says(*[".", 0.3] * 8, release)
+
+    turns = {peer.call("ask", question="hi", agent="plain")["data"]["turn"] for _ in range(105)}
+    release.set()
+
+    assert {peer.until()[-1]["turn"] for _ in turns} == turns
+
+
+def test_a_burst_of_messages_is_answered_in_full(bare, dial):
+    peer = dial(bare, max_queue=None)
+
+    for number in range(100):
+        peer.connection.send(json.dumps({"event": "none", "id": number, "pad": "x" * 60_000}))
+
+    assert [peer.receive()["id"] for _ in range(100)] == list(range(100))
 
 
 def test_sockets_are_closed_when_the_server_stops(site, committed, dial):

@@ -1,6 +1,8 @@
 """Files in a conversation: how they come, and what the model is told of them."""
 
 import hashlib
+import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -174,9 +176,71 @@ def test_too_many_files_are_refused_once_and_do_not_block_the_conversation(ask, 
     refused = ask("hello", eleven)
 
     assert (refused.status, "MAX_UPLOADS_A_TURN" in refused.error) == (413, True)
-    assert ask("hello", eleven).text == "ok"
-    assert stored() == [(f"{number}.txt", 1) for number in range(10)]
-    assert "Not accepted" in seen(model)
+    assert stored() == []
+    assert ask("hello", eleven).text == ask("hello", eleven).text == "ok"
+    assert stored() == [(f"{number}.txt", 1 + number // 10) for number in range(11)]
+
+
+def test_a_file_that_is_too_large_is_refused_once(bare, chat_id, stored):
+    body = {"chatId": chat_id, "genosUploaded": doc("big", "x" * 2**20 * 11) + doc("small", "x")}
+
+    assert "MAX_UPLOAD_BYTES" in bare.ask("hello", **body).error
+
+    assert (bare.ask("hello", **body).error, stored()) == ("", [("small", 1)])
+
+
+def test_questions_that_come_together_each_keep_their_own_file(ask, chat_id):
+    with ThreadPoolExecutor(8) as callers:
+        list(callers.map(lambda name: ask(name, doc(name, "x")), "abcdefgh"))
+
+    files = Upload.objects.filter(session__external_id=chat_id).order_by("name")
+    assert list(files.values_list("name", "turn__question")) == [(c, c) for c in "abcdefgh"]
+
+
+def test_two_versions_that_start_alike_are_both_shown(ask, model):
+    ask("q1", doc("a", "가" * 20_000 + "1")), ask("q2", doc("a", "가" * 20_000 + "9")), ask("q3")
+
+    assert 'name="a" turn="1"' in seen(model) and 'name="a" turn="2"' in seen(model)
+
+
+@pytest.mark.parametrize(
+    ("given", "question", "names"),
+    [
+        ("[입력된 문서]\n본문\n\n요약해줘", None, []),
+        ('<doc file_name="a.pdf"> 태그는 뭐야?', None, []),
+        ("요약\n[입력된 문서]\n본문", "요약", ["document"]),
+        ("요약 [입력된 문서] " + "가" * 36_000, "요약", ["document"]),
+        (f"요약 [입력된 문서]{doc('a', '1')}[입력된 문서]{doc('b', '2')}", "요약", ["a", "b"]),
+    ],
+    ids=range(5),
+)
+def test_the_customers_words_stay_the_question(ask, chat_id, stored, given, question, names):
+    ask(given)
+
+    assert Turn.objects.get(session__external_id=chat_id).question == (question or given)
+    assert [name for name, _turn in stored()] == names
+
+
+def test_a_file_named_yes_confirms_nothing(ask, model):
+    model.script(calls("jelly_exchange_request"))
+    ask(EXCHANGE, agent="assistant")
+
+    ask("", doc("확인", "x"), agent="assistant")
+
+    assert model.tool_results() == []
+
+
+def test_what_an_earlier_step_left_behind_does_not_refuse_the_turn(web, model, chat_id, stored):
+    model.script(says("ok"))
+    body = {"question": "q", "chatId": chat_id, "score": float("nan"), "userInfo": [], "agent": {}}
+    body |= {"citations": [], "stream": 1, "genosUploaded": doc("a", "half \ud83d")}
+
+    assert "ok" in web.http.post("/agents/plain/chat/stream", content=json.dumps(body)).text
+    assert ("half \ufffd" in seen(model), stored()) == (True, [("a", 1)])
+
+
+def test_a_tag_that_never_ends_is_not_searched_for_ever(ask):
+    assert ask('</doc><doc file_name="x"' + ' a="x"' * 100_000).status == 413
 
 
 def test_files_over_rest_come_with_the_next_turn(web, ask, upload, model, stored, chat_id):

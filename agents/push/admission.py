@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import auth
-from django.http import HttpRequest, parse_cookie
+from django.http import HttpRequest, QueryDict, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from django.utils.translation import get_language_from_request
 from django.utils.translation import gettext as _
 
-from access.caller import Caller, checked_id, id_in
+from access.caller import Caller, acting_user
 from access.db import in_database
 from access.errors import Refusal
 from access.keys import authenticate, secret_in, staff_caller
@@ -37,7 +37,7 @@ class Visitor:
 class Handshake:
     def __init__(self, scope: Any) -> None:
         self._headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
-        self._query = parse_qs(scope["query_string"].decode("latin-1"))
+        self._query = QueryDict(scope["query_string"])
         offered = scope.get("subprotocols") or []
         self.protocol = KEY_PROTOCOL if offered[:1] == [KEY_PROTOCOL] else None
         self._secret = secret_in(self._headers.get("authorization", ""))
@@ -61,7 +61,7 @@ class Handshake:
             count_request(visitor.caller.client_id)
             return visitor
         caller = await authenticate(self._secret, Scope.CHAT, Scope.HISTORY)
-        user = id_in(self._headers, "user") or checked_id(self._query.get("user", [""])[0])
+        user = acting_user(self._headers, self._query.get("user"))
         return Visitor(caller.in_session(None, user))
 
     def _check_origin(self) -> None:

@@ -7,14 +7,12 @@ from typing import Any, Protocol
 from django.conf import settings
 from django.utils import translation
 
-from access.personal import mask
 from agents.events import Ended
 from agents.push.broadcast import LIVE, Address, Broadcast, start_frame
+from agents.push.summaries import Summary
 from agents.turn import LiveTurn
 from agents.wires.genos_frames import Frames
 from history.models import Status
-
-GLIMPSE_CHARS = 200
 
 
 class Member(Protocol):
@@ -24,13 +22,17 @@ class Member(Protocol):
 
     def offer(self, broadcast: Broadcast) -> None: ...
 
-    def announce(self, summary: dict[str, Any]) -> None: ...
+    def announce(self, summary: Summary) -> None: ...
+
+    def missed_some(self) -> None:
+        """Turns may have come and gone unheard."""
 
 
 rooms: dict[str, set[Member]] = {}
 broadcasts: dict[int, Broadcast] = {}  # this process's watched turns, and copies of others'
 running: dict[int, tuple[LiveTurn, Address]] = {}
-pumped: set[int] = set()
+pumped: set[int] = set()  # the broadcasts that are not copies
+announced: set[int] = set()  # the turns that the live room believes to be running
 _tasks: set[asyncio.Task[None]] = set()
 
 
@@ -89,23 +91,18 @@ def _on_turn_ended(turn: LiveTurn, ended: Ended) -> None:
 
 
 def _announce(turn: LiveTurn, status: Status) -> None:
-    if watchers := rooms.get(LIVE):
-        caller = turn.caller
-        who = (caller.client, caller.session, caller.user, turn.agent.name)
-        news = summary(turn.id, *who, turn.question, turn.skill, status, turn.arrived_at)
-        for member in list(watchers):
-            member.announce(news)
+    if LIVE in rooms:
+        announce(Summary.of_live(turn, status), to_other_processes=True)
 
 
-def summary(*values: Any) -> dict[str, Any]:
-    keys = ("turn", "client", "chatId", "user", "agent", "question", "skill", "status", "startedAt")
-    news = dict(zip(keys, values, strict=True))
-    return news | {
-        # Masked for everyone, and first: half a number would no longer be recognised.
-        "question": mask(news["question"][: 2 * GLIMPSE_CHARS])[:GLIMPSE_CHARS],
-        "status": str(news["status"]),
-        "startedAt": news["startedAt"].isoformat(),
-    }
+def announce(summary: Summary, *, to_other_processes: bool = False) -> None:
+    if summary.status == Status.RUNNING:
+        announced.add(summary.turn)
+    else:
+        announced.discard(summary.turn)
+    for member in list(rooms.get(LIVE, ())):
+        if member.is_local or to_other_processes:
+            member.announce(summary)
 
 
 def _broadcast_of(turn: LiveTurn, address: Address) -> Broadcast:

@@ -1,15 +1,13 @@
 """A turn's lines, for staff who may not see personal numbers."""
 
-import re
 from collections.abc import AsyncIterator
 
 import msgspec
 
-from access.personal import mask
+from access.personal import mask, unfinished_number
 from agents.push.broadcast import STREAMED
 from agents.wires.http import json_line
 
-_MAY_GO_ON = re.compile(r"\+?\d[\d\s()\-.‐-―−－]*\Z")
 _LONGEST_HELD = 200
 
 
@@ -25,7 +23,7 @@ async def masked(lines: AsyncIterator[str]) -> AsyncIterator[str]:
         held = None
         if frame["event"] in STREAMED:
             text = frame["data"]
-            if tail := _MAY_GO_ON.search(text, max(0, len(text) - _LONGEST_HELD)):
-                held, frame["data"] = {**frame, "data": tail[0]}, text[: tail.start()]
+            if (end := unfinished_number(text, within=_LONGEST_HELD)) < len(text):
+                held, frame["data"] = {**frame, "data": text[end:]}, text[:end]
         if frame["data"] != "":
             yield mask(json_line(frame).decode())

@@ -20,7 +20,9 @@ from access.db import in_database
 from agents import runner
 from agents.push import hub, stored
 from agents.push.broadcast import LIVE, Address, Broadcast, turn_room
+from agents.push.summaries import Summary
 from agents.turn import LiveTurn
+from history.models import Status
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ _outbox: asyncio.Queue[tuple[str, Message]] = asyncio.Queue(10_000)
 _peers: dict[str, "_Peer"] = {}
 _channel = ""
 _started = False
+_is_cut_off = False
 
 
 def start() -> None:
@@ -63,15 +66,22 @@ def _post(to: str, kind: str, **content: Any) -> None:
 async def want(room: str) -> None:
     """Returns once the others have been told, unless Redis is slow."""
     _post(EVERYONE, "want", rooms=[room])
+    await _sent()
+
+
+async def _sent() -> bool:
     with suppress(TimeoutError):
         await asyncio.wait_for(_outbox.join(), 0.5)
+    return bool(_channel) and not _is_cut_off
 
 
-def stop_anywhere(turn_id: int) -> None:
+async def stop_anywhere(turn_id: int) -> bool:
+    """False if its process cannot be told."""
     if runner.running_turn(turn_id):
         runner.stop_turn(turn_id)
-    else:
-        _post(EVERYONE, "stop", turn=turn_id)
+        return True
+    _post(EVERYONE, "stop", turn=turn_id)
+    return await _sent()
 
 
 class _Peer:
@@ -92,8 +102,11 @@ class _Peer:
             content = {"address": address, "start": start, "lines": lines, "done": broadcast.done}
             _post(self.channel, "lines", **content)
 
-    def announce(self, summary: dict[str, Any]) -> None:
-        _post(self.channel, "announce", summary=summary)
+    def announce(self, summary: Summary) -> None:
+        _post(self.channel, "announce", summary=msgspec.to_builtins(summary))
+
+    def missed_some(self) -> None:
+        pass
 
     def lease(self, room: str) -> None:
         is_new = room not in self.leases
@@ -132,9 +145,7 @@ def _handle(message: Message) -> None:
         case "lines":
             _take_lines(msgspec.convert(message["address"], Address), message)
         case "announce":
-            for member in list(hub.rooms.get(LIVE, ())):
-                if member.is_local:
-                    member.announce(message["summary"])
+            hub.announce(msgspec.convert(message["summary"], Summary))
         case "stop":
             runner.stop_turn(message["turn"])
 
@@ -175,12 +186,20 @@ async def _receive() -> None:
 
 
 async def _send() -> None:
+    global _is_cut_off
     layer = get_channel_layer()
     while True:
         to, message = await _outbox.get()
-        with suppress(Exception):  # /ready reports Redis's state, and what is lost is mended.
+        try:
             async with asyncio.timeout(SEND_SECONDS):
                 await (layer.group_send if to == EVERYONE else layer.send)(to, message)
+        except Exception:  # /ready reports Redis's state.
+            _is_cut_off = True
+        else:
+            if _is_cut_off:
+                _is_cut_off = False
+                for member in {member for members in hub.rooms.values() for member in members}:
+                    member.missed_some()
         _outbox.task_done()
 
 
@@ -195,8 +214,25 @@ async def _keep_house() -> None:
                 peer.expire()
                 if not peer.leases:
                     del _peers[peer.channel]
+            with suppress(DatabaseError):
+                await _mend_the_live_room()
         with suppress(DatabaseError):
             await _mend_silent_copies()
+
+
+async def _mend_the_live_room() -> None:
+    """A process that dies, or cannot reach Redis, announces nothing."""
+    if not any(member.is_local for member in hub.rooms.get(LIVE, ())):
+        return hub.announced.clear()
+    before = set(hub.announced)
+    summaries = await in_database(stored.summaries, before)
+    hub.announced -= before - {summary.turn for summary in summaries}  # They have been erased.
+    for summary in summaries:
+        has_begun = summary.status == Status.RUNNING and summary.turn not in before | hub.announced
+        has_ended = summary.status != Status.RUNNING and summary.turn in hub.announced
+        if has_begun or has_ended:
+            hub.announce(summary)
+    return None
 
 
 def _silent_copies() -> dict[int, Broadcast]:

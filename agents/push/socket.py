@@ -26,8 +26,9 @@ from agents.push import hub, relay, stored
 from agents.push.admission import Handshake
 from agents.push.broadcast import LIVE, Address, Broadcast, session_room, socket_room, turn_room
 from agents.push.masking import masked
+from agents.push.summaries import Summary
 from agents.wires import genos_request
-from agents.wires.genos_frames import failure
+from agents.wires.genos_frames import citation_style, failure
 from agents.wires.genos_request import Body
 from agents.wires.http import decoded, json_line
 from history import sessions
@@ -37,8 +38,8 @@ logger = logging.getLogger(__name__)
 CHAT, WATCH, DRAFTS = "history.chat", "history.watch", "skills.change_skill"
 RECHECK_SECONDS = 15
 MAX_ROOMS = 100
-MAX_BACKLOG = 2000  # turns and announcements that a reader has yet to take
-NOT_ADMITTED, TOO_SLOW = 4401, 4408
+MAX_BACKLOG = 1500  # turns and announcements that a reader has yet to take
+NOT_ADMITTED, TOO_SLOW, COME_AGAIN = 4401, 4408, 4503
 
 _NO_DATA = msgspec.Raw(b"{}")
 
@@ -116,7 +117,7 @@ class Socket(AsyncWebsocketConsumer):
     async def _asking(self, data: bytes) -> tuple[_Target, Caller]:
         """A socket that has a user, as every member of staff has, speaks for no other."""
         target = decoded(data, _Target)
-        self.visitor = await self._handshake.visitor()
+        await self._admit_again()
         own = self.visitor.caller
         named = genos_request.identified(own, target, {})
         return target, own.in_session(named.session, own.user or named.user)
@@ -126,12 +127,15 @@ class Socket(AsyncWebsocketConsumer):
         require_scope(caller, Scope.CHAT)
         if self.visitor.is_staff:
             self.visitor.require(CHAT)
+        if citation_style(body.citations, "markers") != "markers":
+            raise Refusal(_("A socket sends citations as markers only."))
         if body.drafts:
             self.visitor.require(DRAFTS)
         turn = (await genos_request.start(caller, body, drafts=body.drafts)).turn
-        # The oldest conversation gives way, since a question is never refused for want of a room.
-        if len(self._rooms) >= MAX_ROOMS:
-            self._exit(next(room for room in self._rooms if not room.startswith("socket")))
+        busy = {room for address, _task in self._following.values() for room in address.rooms}
+        idle = [room for room in self._rooms if room.startswith("session") and room not in busy]
+        for room in idle[: max(0, len(self._rooms) + 1 - MAX_ROOMS)]:  # The oldest give way.
+            self._exit(room)
         await self._enter(session_room(caller.client_id, turn.caller.session), turn.caller)
         return {"chatId": turn.caller.session, "turn": turn.id}
 
@@ -144,8 +148,8 @@ class Socket(AsyncWebsocketConsumer):
         turns = await in_database(
             stored.running_turns, which & Q(session__in=sessions.within_reach(caller))
         )
-        for address in turns:
-            relay.stop_anywhere(address.turn)
+        if not all([await relay.stop_anywhere(address.turn) for address in turns]):
+            raise Refusal(_("The turn could not be stopped. Please try again."), status=503)
         return {"turns": [address.turn for address in turns]}
 
     def _room_of(self, target: _Target, caller: Caller) -> str:
@@ -164,7 +168,8 @@ class Socket(AsyncWebsocketConsumer):
             self.visitor.require(WATCH)
             await self._enter(room, None)
             if room == LIVE:
-                for summary in await in_database(stored.running_summaries):
+                for summary in await in_database(stored.summaries):
+                    hub.announced.add(summary.turn)
                     self.announce(summary)
                 return {"running": []}
             which = Q(pk=target.turn)
@@ -219,9 +224,12 @@ class Socket(AsyncWebsocketConsumer):
         self._finished.append(broadcast.address.turn)
         del self._following[broadcast.address.turn]
 
-    def announce(self, summary: dict[str, Any]) -> None:
+    def announce(self, summary: Summary) -> None:
         line = json_line({"event": "live", "data": summary}).decode()
         self._spawn(self.send(line if VIEW_NUMBERS in self.visitor.permissions else mask(line)))
+
+    def missed_some(self) -> None:
+        hub.in_background(self._shut(COME_AGAIN))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(work))
@@ -230,22 +238,25 @@ class Socket(AsyncWebsocketConsumer):
             hub.in_background(self._shut(TOO_SLOW))
         return task
 
-    async def _recheck(self) -> None:
+    async def _admit_again(self) -> None:
+        """A socket that has lost any right is closed, since its rooms may rest on it."""
         before = self.visitor
+        try:
+            now = self.visitor = await self._handshake.visitor()
+            if before.permissions - now.permissions or before.caller.scopes - now.caller.scopes:
+                raise Refusal(_("Please log in again."), status=401)
+        except Refusal as refusal:
+            if refusal.status != 429:
+                self._let_go()
+                # A moment later, so that the reason goes out first.
+                hub.in_background(self._shut(NOT_ADMITTED))
+            raise
+
+    async def _recheck(self) -> None:
         while True:
             await asyncio.sleep(RECHECK_SECONDS)
-            try:
-                with suppress(DatabaseError):
-                    self.visitor = await self._handshake.visitor()
-            except Refusal as refusal:
-                if refusal.status != 429:
-                    break
-            if not (
-                before.permissions <= self.visitor.permissions
-                and before.caller.scopes <= self.visitor.caller.scopes
-            ):
-                break
-        hub.in_background(self._shut(NOT_ADMITTED))
+            with suppress(Refusal, DatabaseError):
+                await self._admit_again()
 
     async def _shut(self, code: int) -> None:
         self._let_go()

@@ -24,6 +24,8 @@ BLOCKS = {
     "h4", "h5", "h6", "header", "hr", "iframe", "li", "main", "nav", "ol", "p", "pre", "section",
     "summary", "table", "td", "th", "tr", "ul",
 }  # fmt: skip
+STRUCK = ("del", "s", "strike")
+HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 PREFIXES = {"li": "- ", **{f"h{level}": "#" * level + " " for level in range(1, 7)}}
 # Whole names only: `readme` and `header` contain `ad` too.
 FURNITURE_NAMES = {"ad", "ads", "adsbygoogle", "advertisement", "navigation", "gnb", "lnb"}
@@ -91,7 +93,7 @@ class Outline:
                 preformatted += 1 if event == "start" else -1
             if event == "end":
                 prefix = "" if node.tag in PREFIXES else prefix
-                pieces.append(own_brackets(node.tail or ""))
+                pieces.append(("~~" if node.tag in STRUCK else "") + own_brackets(node.tail or ""))
             elif self._is_skipped(node):
                 walk.skip_subtree()
             elif node.tag == "tr" and _is_data(node):
@@ -108,8 +110,8 @@ class Outline:
                 else:
                     pieces.append(" " + own_brackets(node.text or ""))
             else:
-                prefix = PREFIXES.get(node.tag, prefix)
-                pieces.append(("^" if node.tag == "sup" else "") + own_brackets(node.text or ""))
+                prefix = _numbered(node) or PREFIXES.get(node.tag, prefix)
+                pieces.append(_lead(node) + own_brackets(node.text or ""))
 
     def _row(self, row: HtmlElement, spans: dict[int, tuple[int, str]]) -> str:
         """A merged cell is repeated, so that each value stays under its heading.
@@ -148,6 +150,28 @@ class Outline:
             return next(node.iterancestors("article", "main"), None) is None
         names = " ".join(node.get(name, "") for name in ("id", "class", "role")).lower().split()
         return node.tag == "nav" or not FURNITURE_NAMES.isdisjoint(names)
+
+
+def _lead(node: HtmlElement) -> str:
+    """What an element tells a reader besides its text."""
+    if node.tag == "img":
+        return f"[{as_label(alt)}]" if (alt := node.get("alt", "").strip()) else ""
+    is_hidden = "hidden" in node.attrib or HIDING.search(node.get("style", ""))
+    lead = "^" if node.tag == "sup" else "~~" if node.tag in STRUCK else ""
+    # Figures in boxes of their own, such as a price and its change.
+    before = node.getprevious()
+    if before is not None and not before.tail and (node.text or "")[:1].isdigit():
+        lead = lead or (" " if before.text_content()[-1:].isdigit() and len(node.text) > 1 else "")
+    return f" [hidden] {lead}" if is_hidden else lead
+
+
+def _numbered(node: HtmlElement) -> str:
+    if node.tag == "ol":
+        start = node.get("start", "1")
+        first = int(start) if start.isascii() and start.isdecimal() and len(start) < 9 else 1
+        for number, item in enumerate(node.iterchildren("li"), start=first):
+            item.set("value", item.get("value") or str(number))
+    return f"{as_label(node.get('value'))}. " if node.tag == "li" and node.get("value") else ""
 
 
 def _is_data(row: HtmlElement) -> bool:

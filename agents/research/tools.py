@@ -1,4 +1,4 @@
-"""The research tools. What they find is numbered within the turn, and cited by that number."""
+"""`search` and `open`. What they find is numbered within the turn, and cited by that number."""
 
 import asyncio
 import re
@@ -8,19 +8,17 @@ from itertools import count
 from typing import Annotated, Any, Literal
 from urllib.parse import urldefrag
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
-from access.caller import Caller
 from access.db import in_database
 from agents.events import PageOpened, Searching
 from agents.models import IntranetHost
 from agents.own_tools import own_tool
-from agents.research import charts
 from agents.research.pages import Page, read_page
 from agents.research.search import Hit, search
 from agents.turn import LiveTurn
 from history.citations import Source
-from skills.tools import BadArguments, Notice, Tool, ToolError
+from skills.tools import BadArguments, Notice, ToolError
 
 HITS = {"short": 3, "medium": 5, "long": 7}
 MAX_QUERIES = 8
@@ -28,9 +26,8 @@ MAX_VIEW_CHARS = 20_000
 MAX_PAGES = 30
 MATCHES_SHOWN = 20
 EXCERPT_CHARS = 500
-HOSTED_CHART = "generate_chart"
 
-_LINK = re.compile(r"【:(\d+)†([^†】]*)")
+_LINK = re.compile(r"【:(\d+)†([^†】]*)†([^】]*)】")
 _NOT_A_MARKER = str.maketrans({"【": "〖", "】": "〗", "†": " ", "\n": " "})
 
 
@@ -44,7 +41,6 @@ class _Opened:
 @dataclass
 class _Browser:
     calls: Iterator[int] = field(default_factory=count)
-    charts: Iterator[int] = field(default_factory=count)
     pages: dict[str, _Opened] = field(default_factory=dict)
     current: _Opened | None = None
 
@@ -58,6 +54,11 @@ class Query(BaseModel):
     q: str = Field(min_length=1, max_length=500)
     recency: int | None = Field(None, ge=0, le=36_500, description="Only the last so many days.")
     domains: list[str] | None = Field(None, max_length=10, description="Only these sites.")
+
+    @field_validator("recency", "domains", mode="before")
+    @classmethod
+    def _blank_is_absent(cls, given: Any) -> Any:
+        return None if given == "" else given
 
 
 @own_tool("search")
@@ -118,7 +119,10 @@ def _visit(turn: LiveTurn, target: str) -> _Opened:
         if len(browser.pages) >= MAX_PAGES:
             raise ToolError("T429", "No more pages can be opened. Answer from what you have.")
         turn.feed.add(PageOpened(url))
-        browser.pages[url] = _Opened(next(browser.calls), asyncio.create_task(_fetch(url)))
+        fetching = asyncio.create_task(_fetch(url))
+        # It outlives a call that times out, so that the next can still get the page.
+        turn.feed.ended.add_done_callback(lambda _end: fetching.cancel() or fetching.exception())
+        browser.pages[url] = _Opened(next(browser.calls), fetching)
     return browser.pages[url]
 
 
@@ -134,27 +138,41 @@ async def open_page(
 ) -> str:
     """Read a search result, a link in a page or a URL; scroll it, or find text in it."""
     opened, browser = _visit(turn, id), turn.state(_Browser)
-    page = await opened.page
+    page = await asyncio.shield(opened.page)
     browser.current = opened
     browser.pages.setdefault(urldefrag(page.url).url, opened)
     total = len(page.lines)
     if find:
-        needle = find.casefold()
-        matches = [n for n in range(max(loc, 0), total) if needle in page.lines[n].casefold()]
+        matches = await asyncio.to_thread(_lines_holding, find, page.lines, max(loc, 0))
         near = {n + step for n in matches[:MATCHES_SHOWN] for step in (-1, 0, 1)}
         lines = _view(turn, opened, page, sorted(n for n in near if 0 <= n < total))
         extent = f"{len(matches)} lines of {total} hold the text"
     else:
-        start = loc if loc >= 0 else 0 if id else opened.next_line
+        start = loc if loc >= 0 else opened.next_line % total if id else opened.next_line
         if start >= total:
             raise BadArguments(f"That is past the end: the page has {total} lines.")
         end = min(total, start + (num_lines if num_lines > 0 else 100))
         lines = _view(turn, opened, page, range(start, end))
         opened.next_line = start + len(lines)
         extent = f"viewing lines [{start} - {opened.next_line - 1}] of {total}"
-    excerpt = re.sub(r"【:\d+†([^†】]*)[^】]*】", r"\1", " ".join(page.lines[:10]))[:EXCERPT_CHARS]
+    excerpt = _without_marks(" ".join(page.lines[:10]))[:EXCERPT_CHARS]
     heading = _register(turn, Source(f"{opened.number}:0", page.title, page.url, excerpt))
     return "\n".join([f"# {heading}", f"**{extent}**", "```", *lines, "```"])
+
+
+def _without_marks(line: str) -> str:
+    return _LINK.sub(r"\2", line)
+
+
+def _lines_holding(text: str, lines: list[str], start: int) -> list[int]:
+    """As a reader sees it: the text can run over a link's edge, or on into the next line."""
+
+    def squeezed(line: str) -> str:
+        return "".join(_without_marks(line).casefold().split())
+
+    needle, plain = squeezed(text), list(map(squeezed, lines))
+    found = (("".join(plain[n : n + 3]).find(needle), n) for n in range(start, len(plain)))
+    return [n for place, n in found if 0 <= place < len(plain[n])]
 
 
 def _view(turn: LiveTurn, opened: _Opened, page: Page, numbers: list[int] | range) -> list[str]:
@@ -163,7 +181,7 @@ def _view(turn: LiveTurn, opened: _Opened, page: Page, numbers: list[int] | rang
     def link(match: re.Match[str]) -> str:
         source = Source(f"{opened.number}:{match[1]}", match[2], page.links[int(match[1]) - 1])
         turn.sources[source.id] = source
-        return f"【{source.id}†{source.title}"
+        return f"【{source.id}†{source.title}†{match[3]}】"
 
     lines, room = [], MAX_VIEW_CHARS
     for number in numbers:
@@ -172,49 +190,3 @@ def _view(turn: LiveTurn, opened: _Opened, page: Page, numbers: list[int] | rang
         lines.append(f"L{number}: {_LINK.sub(link, page.lines[number])}")
         room -= len(lines[-1])
     return lines
-
-
-class Series(BaseModel):
-    name: str = ""
-    values: list[float] = Field(description="One for each label.")
-
-
-def _cite_chart(turn: LiveTurn, title: str, drawing: str) -> str:
-    key = f"{next(turn.state(_Browser).charts)}†chart"
-    turn.sources[key] = Source(key, title or "chart", drawing=drawing)
-    return f"Write 【{key}】 on a line of its own where the chart should appear."
-
-
-@own_tool("chart")
-async def chart(
-    turn: LiveTurn,
-    type: Literal["bar", "line", "pie"],
-    title: str,
-    labels: list[Annotated[str, Field(coerce_numbers_to_str=True)]],
-    series: list[Series],
-    unit: str = "",
-) -> str:
-    """Draw a chart of figures that you have found. A pie takes one series."""
-    drawing = charts.draw(type, title, labels, [(s.name, s.values) for s in series], unit)
-    return _cite_chart(turn, title, drawing)
-
-
-class HostedChart(Tool):
-    """GenOS's chart tool. Its HTML goes to the customer, and the model gets only a marker."""
-
-    def __init__(self, hosted: Tool, turn: LiveTurn) -> None:
-        self._hosted, self._turn = hosted, turn
-        self.name, self.description, self.origin = hosted.name, hosted.description, hosted.origin
-        self.parameters, self.read_only = hosted.parameters, hosted.read_only
-
-    def normalise(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return self._hosted.normalise(arguments)
-
-    async def run(self, arguments: dict[str, Any], caller: Caller) -> Any:
-        result = await self._hosted.run(arguments, caller)
-        html = result[0] if isinstance(result, list) and result else result
-        if not (isinstance(html, str) and "<iframe" in html):
-            return result
-        data = arguments.get("data_json")
-        title = re.search(r"""["']title["']\s*:\s*["']([^"']*)""", str(data))
-        return _cite_chart(self._turn, title[1] if title else "", html)

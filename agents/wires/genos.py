@@ -63,10 +63,11 @@ def _envelope(data: Any, error: str = "", **options: Any) -> HttpResponse:
 def _refuse_call(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     status = refusal.status if refusal.status in _DENIALS else 200
     try:
-        if _ASKS_FOR_A_STREAM.search(request.body):
-            return _failed_stream(refusal, END, status)
+        body = request.body
     except RequestDataTooBig:
-        pass
+        body = request.read()  # Its start and its end: see desk/server.py.
+    if _ASKS_FOR_A_STREAM.search(body):
+        return _failed_stream(refusal, END, status)
     return _envelope({"text": refusal.message}, refusal.message, status=status)
 
 
@@ -110,6 +111,7 @@ async def chat(request: HttpRequest, agent: str = "") -> HttpResponseBase:
 class _Run(msgspec.Struct):
     order: Any = None
     question: Any = None
+    text: Any = None
 
 
 @http.refusing(_refuse_call)
@@ -117,7 +119,7 @@ async def run_workflow(request: HttpRequest, workflow: str) -> HttpResponseBase:
     """The workflow's id means nothing here: the key says whose sessions these are."""
     caller = await http.caller_of(request, Scope.CHAT, Scope.HISTORY)
     run = http.body_of(request, _Run)
-    if run.order or run.question is None:
+    if run.order or (run.question is None and run.text is None):
         require_scope(caller, Scope.HISTORY)
         order = http.decoded(request.body, dict[str, Any])
         try:

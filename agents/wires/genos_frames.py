@@ -22,7 +22,8 @@ _LOOKALIKE_BRACKETS = str.maketrans("【】", "〖〗")
 _OWN_NODES = ("search", "open")
 
 
-def citation_style(given: str | None, default: Citations) -> Citations:
+def citation_style(given: Any, default: Citations) -> Citations:
+    given = given if isinstance(given, str) else ""
     for style in get_args(Citations):
         if style == (given or default):
             return style  # type: ignore[no-any-return]

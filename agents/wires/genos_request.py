@@ -16,8 +16,7 @@ from agents.ask import Ask, Decision
 from agents.models import DEFAULT_AGENT
 from agents.runner import start_turn
 from agents.turn import LiveTurn
-from history.genos_docs import split_question
-from history.orders import attached_files
+from history.genos_docs import files_in, split_question
 from history.uploads import File
 
 SHORT_TEXT = 100_000  # Longer ones are split and hashed off the event loop.
@@ -40,21 +39,21 @@ class _HumanInput(msgspec.Struct):
 
 
 class Body(msgspec.Struct):
-    """GenOS writes "" for what it leaves out, and an earlier step can leave anything in `text`."""
+    """GenOS writes "" for what it leaves out, and an earlier step can leave anything anywhere."""
 
     question: str | None = None
     text: Any = None
-    agent: str | None = None
+    agent: Any = None
     chatId: Id = None
     session_id: Id = None
     sessionId: Id = None
-    userInfo: _UserInfo | str | None = None
+    userInfo: _UserInfo | str | list[Any] | None = None
     genos_state: _State | str | None = None
-    genosUploaded: str | None = None
+    genosUploaded: Any = None
     overrideConfig: Any = None
     humanInput: _HumanInput | str | None = None
-    stream: bool | str | None = None
-    citations: str | None = None
+    stream: Any = None
+    citations: Any = None
     socketIOClientId: Any = None
 
     @property
@@ -76,7 +75,7 @@ def _first_id(*given: Id) -> str | None:
 
 def identified(caller: Caller, body: Body, headers: Mapping[str, str]) -> Caller:
     """Headers come first: GenOS's gateway sets them, where a body is passed on as it came."""
-    if isinstance(body.userInfo, str) and body.userInfo:
+    if isinstance(body.userInfo, str | list) and body.userInfo:
         raise Refusal(_("userInfo must be an object with an id."))
     info = body.userInfo if isinstance(body.userInfo, _UserInfo) else _UserInfo()
     state = body.genos_state if isinstance(body.genos_state, _State) else _State()
@@ -104,7 +103,7 @@ def _decision(given: _HumanInput | str | None) -> Decision | None:
 
 def _split(question: str, uploaded: list[Any]) -> tuple[str, list[File]]:
     question, files = split_question(question)
-    return question, [*(file for text in uploaded for file in attached_files(text)), *files]
+    return question, [*(file for text in uploaded for file in files_in(text)), *files]
 
 
 async def start(caller: Caller, body: Body, agent: str = "", *, drafts: bool = False) -> Started:
@@ -117,7 +116,7 @@ async def start(caller: Caller, body: Body, agent: str = "", *, drafts: bool = F
         question, files = await asyncio.to_thread(_split, question, uploaded)
     else:
         question, files = split_question(question)
-    agent = agent or (body.agent or "").strip() or DEFAULT_AGENT
+    agent = agent or (body.agent.strip() if isinstance(body.agent, str) else "") or DEFAULT_AGENT
     sid = body.socketIOClientId[:100] if isinstance(body.socketIOClientId, str) else ""
     ask = Ask(agent, question, files, _decision(body.humanInput), sid, drafts=drafts)
     if is_new := caller.session is None:

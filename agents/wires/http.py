@@ -1,6 +1,7 @@
 """What every HTTP way in shares: refusing, streaming a turn, and waiting for its end."""
 
 import asyncio
+import json
 import logging
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
@@ -36,6 +37,9 @@ STREAM_HEADERS = {
 }
 # Legal in JSON, but str.splitlines() in a client would cut the line at them.
 _LINE_BREAKS = re.compile(b"\xe2\x80[\xa8\xa9]|\xc2\x85")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_IDS = ("chatId", "session_id", "sessionId", "userInfo", "genos_state", "user", "metadata")
+_NEVER_MENDED = ("question", "data", *_IDS)
 
 
 def json_line(value: Any) -> bytes:
@@ -54,10 +58,25 @@ def json_response(
     return HttpResponse(content, "application/json", status, headers=headers)
 
 
+def _mended(body: bytes | str) -> str:
+    """Python writes NaN, and half an emoji, into JSON. In a file or a stray key they do no harm."""
+    fields = json.loads(
+        body if isinstance(body, str) else body.decode(), parse_constant=lambda _: None
+    )
+    exact = [fields.get(key) for key in _NEVER_MENDED] if isinstance(fields, dict) else fields
+    json.dumps(exact, ensure_ascii=False).encode()
+    return _SURROGATE.sub("\ufffd", json.dumps(fields, ensure_ascii=False))
+
+
 def decoded(content: bytes | str, shape: type[T]) -> T:
+    body = content.removeprefix(b"\xef\xbb\xbf") if isinstance(content, bytes) else content
     try:
-        body = content.removeprefix(b"\xef\xbb\xbf") if isinstance(content, bytes) else content
-        return msgspec.json.decode(body, type=shape)
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            return msgspec.json.decode(_mended(body), type=shape)
     except (ValueError, RecursionError) as error:
         message = _("The body must be a UTF-8 JSON object with a question: %(cause)s")
         raise Refusal(message % {"cause": error}) from None

@@ -4,7 +4,6 @@ import uuid
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.utils.translation import gettext as _
 
 from access.caller import checked_id, id_in
 from access.db import in_database
@@ -12,7 +11,7 @@ from access.errors import Refusal
 from access.models import Scope
 from agents import events
 from agents.models import Agent
-from agents.runner import start_turn
+from agents.runner import no_such_agent, start_turn
 from agents.turn import LiveTurn
 from agents.wires import http
 from agents.wires.genos_frames import source_documents, stage_label
@@ -38,7 +37,7 @@ async def models(request: HttpRequest, name: str = "") -> HttpResponseBase:
     names: list[str] = await in_database(list, Agent.objects.values_list("name", flat=True))
     known = {n: {"id": n, "object": "model", "created": 0, "owned_by": "skilldesk"} for n in names}
     if name and name not in known:
-        raise Refusal(_("There is no agent named %(name)s.") % {"name": name[:100]}, status=404)
+        raise no_such_agent(name)
     return http.json_response(known.get(name) or {"object": "list", "data": [*known.values()]})
 
 
@@ -49,7 +48,7 @@ async def chat_completions(request: HttpRequest) -> HttpResponseBase:
     given = body.session_id or body.chatId or (body.metadata or {}).get("session_id") or ""
     session = id_in(request.headers, "session") or checked_id(str(given))
     user = id_in(request.headers, "user") or checked_id(body.user or "")
-    ask = await as_ask(body, has_session=session is not None)
+    ask = await as_ask(body, caller.in_session(session, user))
     turn = await start_turn(caller.in_session(session or str(uuid.uuid4()), user), ask)
     with_usage = bool(body.stream_options and body.stream_options.include_usage)
     reply = _Reply(turn, http.site_of(request), with_usage=with_usage)

@@ -1,8 +1,9 @@
 """A chat completion request, read into an Ask."""
 
-import binascii
 from base64 import b64decode
 from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
 from itertools import groupby
 from typing import Any
 
@@ -10,9 +11,13 @@ import msgspec
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from access.caller import Caller
+from access.db import in_database
 from access.errors import Refusal
 from agents.ask import Ask
 from agents.models import DEFAULT_AGENT
+from history import sessions
+from history.models import Upload
 from history.uploads import File, too_many
 from history.window import Exchange, fit_window
 
@@ -76,26 +81,38 @@ def _window(messages: Sequence[_Message]) -> tuple[list[Exchange], str]:
     return fit_window(exchanges[-MOST_EXCHANGES:], chars=MOST_CHARS), question
 
 
-async def _files(messages: Sequence[_Message]) -> list[File]:
+def _digests_in(caller: Caller) -> set[str]:
+    found = sessions.find(caller) if caller.session else None
+    known = Upload.objects.accepted().filter(session=found[0] if found else 0)
+    return set(known.values_list("digest", flat=True))
+
+
+def _content(file: _File) -> bytes:
+    with suppress(ValueError):
+        if data := b64decode(file.file_data.rpartition(",")[2]):
+            return data
+    raise Refusal(_("Send a file's content in file_data, as base64."))
+
+
+async def _files(messages: Sequence[_Message], caller: Caller) -> list[File]:
+    """The last message's, and as many earlier ones as a turn takes that the session lacks."""
     if unknown := {part.type for part in messages[-1].parts} - {"text", "file"}:
         message = _("Messages can hold text and files, but not %(kind)s.")
         raise Refusal(message % {"kind": min(unknown)[:50]})
-    given = [part.file for message in messages for part in message.parts if part.file]
-    if len(given) > settings.MAX_UPLOADS_A_TURN:
+    last = [(p.file.filename, _content(p.file)) for p in messages[-1].parts if p.file]
+    if len(last) > settings.MAX_UPLOADS_A_TURN:
         raise too_many()
-    files = []
-    for file in given:
-        try:
-            data = b64decode(file.file_data.rpartition(",")[2])
-        except (binascii.Error, ValueError):
-            data = b""
-        if not data:
-            raise Refusal(_("Send a file's content in file_data, as base64."))
-        files.append(await File.of_bytes(file.filename, data))
-    return files
+    earlier = [
+        (p.file.filename, _content(p.file)) for m in messages[:-1] for p in m.parts if p.file
+    ]
+    if earlier:
+        known = await in_database(_digests_in, caller)
+        earlier = [(name, data) for name, data in earlier if sha256(data).hexdigest() not in known]
+    chosen = [*earlier, *last][-settings.MAX_UPLOADS_A_TURN :]
+    return [await File.of_bytes(name, data) for name, data in chosen]
 
 
-async def as_ask(completion: Completion, *, has_session: bool) -> Ask:
+async def as_ask(completion: Completion, caller: Caller) -> Ask:
     messages = completion.messages
     if not messages or messages[-1].role != "user":
         raise Refusal(_("The last message must be the user's."))
@@ -105,8 +122,8 @@ async def as_ask(completion: Completion, *, has_session: bool) -> Ask:
     return Ask(
         agent=completion.model or DEFAULT_AGENT,
         question=question,
-        files=await _files(messages),
+        files=await _files(messages, caller),
         window=window,
         instructions="\n\n".join(m.text for m in messages if m.role in ("system", "developer")),
-        can_confirm=has_session,
+        can_confirm=caller.session is not None,
     )

@@ -56,7 +56,12 @@ class HistoryView(generics.GenericAPIView[Any]):
         caller = caller_of(self.request, "history.chat")
         in_chat = [Scope.CHAT] if self.request.method in self.chat_methods else []
         require_scope(caller, Scope.HISTORY, *in_chat)
-        return caller.in_session(checked_id(self.kwargs.get("session", "")), caller.user)
+        return caller.in_session(self.named("session"), caller.user)
+
+    def named(self, kind: str) -> str | None:
+        """An id that a path cannot carry, such as `..`, is given as `-` there and as `?id=`."""
+        given = self.kwargs.get(kind, "")
+        return checked_id(self.request.query_params.get("id", given) if given == "-" else given)
 
     @cached_property
     def session(self) -> Session:
@@ -105,8 +110,9 @@ class UserDetail(HistoryView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, user: str) -> Response:
         """Erase a user, with their sessions and what agents remember of them."""
-        users = EndUser.objects.filter(client=self.caller.client_id, external_id=checked_id(user))
-        if self.caller.user not in (None, user) or not erase_users(users):
+        name = self.named("user")
+        users = EndUser.objects.filter(client=self.caller.client_id, external_id=name)
+        if self.caller.user not in (None, name) or not erase_users(users):
             raise NotFound
         return Response(status=204)
 

@@ -1,0 +1,50 @@
+"""Log lines that carry their request's id, and nothing that a customer wrote."""
+
+import json
+import logging
+import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+from django.conf import settings
+
+from access.personal import mask
+
+request_id: ContextVar[str] = ContextVar("request_id", default="")
+
+
+def _without_messages(error: BaseException) -> str:
+    """Where it was raised and what it is. Its own text can quote a question, a row or a key."""
+    lines: list[str] = []
+    link: BaseException | None = error
+    while link and len(lines) < 200:
+        lines += [f"{type(link).__module__}.{type(link).__qualname__}\n"]
+        lines += traceback.format_tb(link.__traceback__)
+        link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+    return "".join(lines).rstrip()
+
+
+class Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        message, error = record.getMessage(), record.exc_info[1] if record.exc_info else None
+        trace = ""
+        if error and settings.DEBUG:
+            trace = "".join(traceback.format_exception(error))
+        elif error:  # asyncio and Celery repeat the exception in their message.
+            message, trace = message.replace(repr(error), "…"), _without_messages(error)
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "request_id": request_id.get(),
+            "message": mask(message),
+            **getattr(record, "fields", {}),
+            "exception": mask(trace),
+        }
+        entry = {key: value for key, value in entry.items() if value != ""}
+        if settings.LOG_FORMAT == "json":
+            return json.dumps(entry, ensure_ascii=False)
+        trace = entry.pop("exception", "")
+        head = [entry.pop(key, "") for key in ("time", "level", "logger", "message")]
+        line = " ".join([*head, *(f"{key}={value}" for key, value in entry.items())])
+        return f"{line}\n{trace}".rstrip()
