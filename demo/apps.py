@@ -1,7 +1,14 @@
 from django.apps import AppConfig
 
+from skills.names import DEMO_ORIGIN
+
 
 class DemoConfig(AppConfig):
     name = "demo"
-    # Staff see this beside each skill that the app ships.
-    verbose_name = "Demo · 데모 (mock data)"
+    verbose_name = DEMO_ORIGIN
+
+    def ready(self) -> None:
+        from demo.samples import sample_results
+        from skills.tool_fields import sources
+
+        sources.append(sample_results)

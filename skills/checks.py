@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from skills.formats.incoming import tool_names
+from skills.models import MAX_QUESTION_LENGTH
 from skills.replies import split_instructions
 
 MAX_DESCRIPTION = 1024  # of the Agent Skills standard
@@ -66,12 +67,19 @@ def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str
     return problems
 
 
-def warnings_about(content: dict[str, Any], tools: Container[str]) -> list[str]:
-    warnings = []
+def question_problem(text: str) -> str:
+    if 0 < len(text) <= MAX_QUESTION_LENGTH and is_storable(text):
+        return ""
+    message = _("A test question is text of 1 to %(limit)s characters.")
+    return message % {"limit": MAX_QUESTION_LENGTH}
+
+
+def warnings_about(content: dict[str, Any], tools: Container[str]) -> dict[str, str]:
+    warnings = {}
     if len(content["description"]) > MAX_DESCRIPTION:
         message = _("The description is over %(limit)s characters; exports will shorten it.")
-        warnings.append(message % {"limit": MAX_DESCRIPTION})
+        warnings["description"] = message % {"limit": MAX_DESCRIPTION}
     if unknown := [name for name in content["required_tools"] if name not in tools]:
         message = _("These tools are not installed, so the skill runs without them: %(names)s.")
-        warnings.append(message % {"names": ", ".join(unknown)})
+        warnings["required_tools"] = message % {"names": ", ".join(unknown)}
     return warnings

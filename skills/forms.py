@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from access.admin_tools import LinesField
 from skills.checks import problems_with
 from skills.formats.incoming import tidy_lines
-from skills.formats.text import plain
+from access.text import plain
 from skills.models import Skill
 from skills.tools import all_tools
 

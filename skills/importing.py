@@ -10,16 +10,10 @@ from django.utils.translation import gettext as _
 from access.errors import Refusal
 from skills import registry
 from skills.batches import batches
-from skills.checks import is_storable, problems_with, tidied, warnings_about
+from skills.checks import problems_with, question_problem, tidied, warnings_about
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading
 from skills.formats.text import Unreadable
-from skills.models import (
-    CONTENT_FIELDS,
-    MAX_QUESTION_LENGTH,
-    Blob,
-    SavedQuestion,
-    Skill,
-)
+from skills.models import CONTENT_FIELDS, SavedQuestion, Skill
 from skills.tools import all_tools
 
 
@@ -88,7 +82,7 @@ def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = Fals
             message = _("This was the name of %(name)s, which now has a twin.")
             change.incoming.warnings.append(message % {"name": names[change.skill.name]})
         if change.action != "unchanged":
-            change.incoming.warnings += warnings_about(change.skill.content(), tools)
+            change.incoming.warnings += warnings_about(change.skill.content(), tools).values()
     if reading.is_whole_catalogue:
         others = Skill.objects.filter(retired_at=None).values_list("pk", "name")
         plan.missing = [name for pk, name in others if pk not in sources]
@@ -137,9 +131,8 @@ def _plan_questions(reading: Reading, plan: Plan) -> None:
     seen: dict[str, IncomingQuestion] = {}
     for question in reading.questions:
         with reading.at(question.source):
-            if not 0 < len(question.text) <= MAX_QUESTION_LENGTH or not is_storable(question.text):
-                message = _("A test question is text of 1 to %(limit)s characters.")
-                raise Unreadable(message % {"limit": MAX_QUESTION_LENGTH})
+            if problem := question_problem(question.text):
+                raise Unreadable(problem)
             if question.skill and question.skill not in names:
                 raise Unreadable(_("There is no skill named %(name)s.") % {"name": question.skill})
             if (first := seen.setdefault(question.text, question)).skill != question.skill:
@@ -158,14 +151,13 @@ def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:
     blobs = {key: data for change in changes for key, data in change.incoming.blobs.items()}
     with transaction.atomic():
         registry.save_drafts([change.skill for change in changes], author=author)
-        rows = (Blob(digest=digest, data=data) for digest, data in blobs.items())
-        Blob.objects.bulk_create(rows, batch_size=100, ignore_conflicts=True)
+        registry.store_files(blobs)
         registry.publish([change.skill.pk for change in changes if change.publish], author=author)
         if plan.questions:
             ids = dict(Skill.objects.values_list("name", "pk"))
             SavedQuestion.objects.bulk_create(
                 [
-                    SavedQuestion(text=t, skill_id=ids.get(name))
+                    SavedQuestion(text=t, skill_id=ids.get(name), origin=origin)
                     for t, name in plan.questions.items()
                 ],
                 batch_size=500,

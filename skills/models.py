@@ -6,7 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from skills.fields import EmbeddingField
-from skills.names import MAX_NAME_LENGTH, NAME_PATTERN
+from skills.names import DEMO_ORIGIN, MAX_NAME_LENGTH, NAME_PATTERN
 
 MAX_QUESTION_LENGTH = 500
 
@@ -59,6 +59,23 @@ class SkillQuerySet(models.QuerySet["Skill"]):
         named = self.live().filter(name=name) if re.match(NAME_PATTERN, name) else self.none()
         return SkillVersion.objects.filter(pk__in=named.values("published")).first()
 
+    def draft_version(self, name: str) -> "SkillVersion | None":
+        """The draft if there is one, and otherwise what is published."""
+        named = self.filter(name=name) if re.match(NAME_PATTERN, name) else self.none()
+        drafts = named.drafts()
+        return drafts[0] if drafts else self.published_version(name)
+
+    def edited(self) -> list["Skill"]:
+        """Those in use whose draft is not what is published."""
+        same = models.Q(**{name: models.F(f"published__{name}") for name in CONTENT_FIELDS})
+        # SQLite compares JSON as text, so the query only narrows them down.
+        likely = self.filter(models.Q(published=None) | ~same, retired_at=None)
+        return [skill for skill in likely.select_related("published") if skill.has_unpublished_edit]
+
+    def drafts(self) -> list["SkillVersion"]:
+        """The unpublished edits that are finished enough to be routed to."""
+        return [skill.as_version() for skill in self.edited() if skill.description.strip()]
+
     def current_names(self) -> dict[str, str]:
         """By former names too, so that a rename does not spoil a team's files."""
         former = SkillVersion.objects.order_by("pk").values_list("name", "skill__name")
@@ -99,7 +116,15 @@ class Skill(SkillContent):
         verbose_name_plural = _("skills")
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} ({_('mock')})" if self.is_mock else self.name
+
+    @property
+    def is_mock(self) -> bool:
+        return self.origin == DEMO_ORIGIN
+
+    def as_version(self) -> "SkillVersion":
+        """The draft in the shape that agents read. It has the number 0, and is never saved."""
+        return SkillVersion(skill=self, name=self.name, number=0, **self.content())
 
     @property
     def has_unpublished_edit(self) -> bool:
@@ -179,6 +204,7 @@ class SavedQuestion(models.Model):
         verbose_name=_("right skill"),
         help_text=_("Leave it empty if no skill should take it."),
     )
+    origin = models.CharField(_("shipped by"), max_length=100, blank=True, editable=False)
 
     class Meta:
         ordering = ["id"]

@@ -1,6 +1,6 @@
 """Every change to a skill. The admin, REST and imports all come through here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import OuterRef, Subquery
@@ -11,7 +11,7 @@ from access.errors import Refusal
 from skills.batches import batches
 from skills.changes import changing_catalogue
 from skills.checks import problems_with, tidied
-from skills.models import CONTENT_FIELDS, Skill, SkillVersion
+from skills.models import CONTENT_FIELDS, Blob, Skill, SkillVersion
 from skills.tasks import reindex
 
 
@@ -20,7 +20,7 @@ def _reindex_after_commit() -> None:
     transaction.on_commit(lambda: reindex.delay(), robust=True)
 
 
-def _refuse_problems(skills: Iterable[Skill], *, publishing: bool) -> None:
+def refuse_problems(skills: Iterable[Skill], *, publishing: bool) -> None:
     problems = [
         f"{skill.name}: {problem}"
         for skill in skills
@@ -35,7 +35,7 @@ def save_drafts(skills: Sequence[Skill], *, author: str) -> None:
 
     A name is a skill's identity, so a new one takes effect at once.
     """
-    _refuse_problems(skills, publishing=False)
+    refuse_problems(skills, publishing=False)
     for skill in skills:
         skill.set_content(tidied(skill.content()))
     with changing_catalogue() as catalogue:
@@ -58,6 +58,19 @@ def save_drafts(skills: Sequence[Skill], *, author: str) -> None:
             Skill.objects.bulk_create([skill for skill in batch if not skill.pk])
 
 
+def store_files(blobs: Mapping[str, bytes]) -> None:
+    """The bytes that drafts name by digest."""
+    rows = (Blob(digest=digest, data=data) for digest, data in blobs.items())
+    Blob.objects.bulk_create(rows, batch_size=100, ignore_conflicts=True)
+
+
+def discard_draft(skill: Skill, *, author: str) -> None:
+    """Make the draft what is published again, unless someone has saved one since it was read."""
+    if skill.published:
+        skill.set_content(skill.published.content())
+        save_drafts([skill], author=author)
+
+
 def _publish_new_name(skill: Skill, *, author: str) -> None:
     with changing_catalogue() as catalogue:
         renamed = Skill.objects.get(pk=skill.pk)
@@ -73,7 +86,7 @@ def publish(skill_ids: Sequence[int], *, author: str) -> int:
         for batch in batches(skill_ids):
             skills = Skill.objects.filter(pk__in=batch).select_related("published")
             edited = [skill for skill in skills if skill.has_unpublished_edit]
-            _refuse_problems(edited, publishing=True)
+            refuse_problems(edited, publishing=True)
             _add_versions(edited, author=author, generation=catalogue.generation)
             count += len(edited)
     return count

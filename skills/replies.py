@@ -62,6 +62,10 @@ def labelled(lines: Sequence[str]) -> list[tuple[str, str]]:
     return pairs
 
 
+def placeholders(text: str) -> list[str]:
+    return [path for path, _thousands in _PLACEHOLDER.findall(text)]
+
+
 def reply_for(pairs: list[tuple[str, str]], outcome: str, values: Mapping[str, Any]) -> str | None:
     """The first template for this outcome that `values` can fill completely."""
     texts = [text for label, text in pairs if label == outcome]

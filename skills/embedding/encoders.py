@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -41,18 +42,19 @@ class LocalEncoder:
 
     def embed(self, texts: Sequence[str], *, hurry: bool = False) -> Vectors:
         ids = [self._tokenizer.encode(text[:2000]).ids for text in texts]
-        if len(ids) <= 32:
+        if len(ids) == 1:
             return self._pooled(ids)
-        # Texts of like length share a batch, so little of it is padding.
+        # Only texts of one length share a batch. Padding would shift the int8 rounding, and a text
+        # would get another vector in company than alone.
         order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
+        alike = (list(group) for _length, group in groupby((ids[row] for row in order), len))
         with ThreadPoolExecutor(2) as lanes:
-            pooled = lanes.map(self._pooled, batches([ids[row] for row in order], 32))
+            pooled = lanes.map(self._pooled, (b for group in alike for b in batches(group, 32)))
             return np.concatenate(list(pooled))[np.argsort(order)]
 
     def _pooled(self, ids: Sequence[list[int]]) -> Vectors:
         states = np.asarray(self._encoder.forward_batch(ids).last_hidden_state)
-        lengths = [1 if self._first_token_only else len(row) for row in ids]
-        return unit(np.stack([rows[:n].mean(0) for rows, n in zip(states, lengths, strict=True)]))
+        return unit(states[:, 0] if self._first_token_only else states.mean(1))
 
 
 class RemoteEncoder:

@@ -54,7 +54,7 @@ class IncomingQuestion:
     skill: str  # empty when no skill should take it
 
     def __post_init__(self) -> None:
-        self.text = " ".join(plain(self.text).split())
+        self.text = one_line(self.text)
         self.skill = "" if self.skill.casefold() in NO_SKILL else skill_name(self.skill)
 
 
@@ -65,6 +65,8 @@ class Reading:
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     is_whole_catalogue: bool = False  # If so, the skills that it lacks are worth listing.
+    # A sheet's headers that mean nothing to us, each with a cell from below it.
+    unknown_columns: dict[str, str] = field(default_factory=dict)
 
     @contextmanager
     def at(self, source: str) -> Iterator[None]:
@@ -73,6 +75,10 @@ class Reading:
             yield
         except Unreadable as error:
             self.errors.append(f"{source}: {error}")
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
 
 
 def tidy_lines(lines: Iterable[str]) -> list[str]:

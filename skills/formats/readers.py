@@ -1,5 +1,6 @@
 """Picks the reader for a file."""
 
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -25,7 +26,8 @@ def read_path(path: Path) -> Reading:
         return Reading(errors=[f"{path}: {error.strerror}"])
 
 
-def read_file(file: IO[bytes], name: str, *, folder: str = "") -> Reading:
+def read_file(file: IO[bytes], name: str, *, folder: str = "", mapped: Mapping[str, str] | None = None) -> Reading:
+    """`mapped` says which of our columns a sheet's unknown headers mean, by their bare form."""
     reading, at = Reading(), PurePosixPath(name)
     with reading.at(name):
         match at.suffix.lower():
@@ -38,9 +40,9 @@ def read_file(file: IO[bytes], name: str, *, folder: str = "") -> Reading:
             case ".jsonl" | ".ndjson":
                 jsonl.read(_whole(file), reading, name=name)
             case ".xlsx" | ".xlsm":
-                _read_tables(tables.read_workbook(file), reading, name)
+                _read_tables(tables.read_workbook(file), reading, name, mapped or {})
             case ".csv" | ".tsv":
-                _read_tables(tables.read_csv(_whole(file), understood=_understood), reading, name)
+                _read_tables(_read_csv(_whole(file)), reading, name, mapped or {})
             case _:
                 raise Unreadable(_("Give a folder, or a .md, .zip, .xlsx, .csv or .jsonl file."))
     return reading
@@ -50,7 +52,16 @@ def _understood(table: Table) -> bool:
     return golden.recognises(table) or sheet.find_header(table) is not None
 
 
-def _read_tables(found: list[Table], reading: Reading, name: str) -> None:
+def _read_csv(data: bytes) -> list[Table]:
+    return tables.read_csv(data, understood=_understood) or tables.read_csv(
+        data, understood=lambda table: sheet.guess_header(table) is not None
+    )
+
+
+def _read_tables(found: list[Table], reading: Reading, name: str, mapped: Mapping[str, str]) -> None:
+    for table in found:
+        if not golden.recognises(table):
+            reading.unknown_columns |= sheet.map_columns(table, mapped)
     if not any(map(_understood, found)):
         message = _("No header row was found. It needs 'name' (이름) and 'description' (설명).")
         raise Unreadable(message)

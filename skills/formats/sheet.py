@@ -1,8 +1,9 @@
 """Our own sheets: a skill, or a test question, on each row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from statistics import median_high
 
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from skills.formats.columns import (
     METADATA_COLUMNS,
     TOO_LONG,
     Stamp,
+    bare,
     cell_for,
     column_for,
     digest,
@@ -25,6 +27,7 @@ from skills.models import SavedQuestion, Skill
 
 WIDTHS = (34, 48, 40, 60, 48, 30, 14, 14, 12, 12, 16)
 _ROWS_ABOVE_HEADER = 50
+_MOST_MAPPED = 100
 _NOTES = ("description", *METADATA_COLUMNS)  # what a list of questions may have beside them
 
 
@@ -89,6 +92,31 @@ def find_header(table: Table) -> int | None:
         if "name" in columns and len(columns) > 1:
             return number
     return None
+
+
+def guess_header(table: Table) -> int | None:
+    """With no header that we know: the first row that is as full as rows usually are."""
+    rows = islice(table.rows.items(), _ROWS_ABOVE_HEADER)
+    widths = {number: sum(map(bool, row)) for number, row in rows}
+    usual = median_high(widths.values()) if widths else 0
+    return next((number for number, width in widths.items() if width >= usual > 1), None)
+
+
+def map_columns(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
+    """Rewrite the unknown headers that are mapped. Returns them all, each with a sample cell."""
+    if (header_at := find_header(table) or guess_header(table)) is None:
+        return {}
+    header = table.rows[header_at]
+    below = list(islice((row for n, row in table.rows.items() if n > header_at), 20))
+    unknown = {
+        cell: next((row[place] for row in below if any(row[place : place + 1])), "")
+        for place, cell in enumerate(header[:_MOST_MAPPED])
+        if bare(cell) and not column_for(cell)
+    }
+    known = [mapped.get(bare(cell)) or cell if cell in unknown else cell for cell in header]
+    # A long sheet may repeat its header.
+    table.rows.update({number: known for number, row in table.rows.items() if row == header})
+    return unknown
 
 
 def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:

@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
 
 from access.caller import Caller
 from access.db import in_thread
-from access.text import decode
 from skills.hooks import sandbox, script
 from skills.hooks.sandbox import HookFailed
 from skills.hooks.standard import Data
-from skills.models import Blob, HookFailure, SkillVersion
+from skills.models import HookFailure, SkillVersion
 from skills.tools import Tool
 
 logger = logging.getLogger(__name__)
@@ -66,19 +65,15 @@ class SkillHooks:
         return await in_thread(_threads, partial(_run_script, self._skill, stage, list(arguments)))
 
 
-@lru_cache(maxsize=256)
-def _script(digest: str) -> str:
-    return decode(bytes(Blob.objects.get(pk=digest).data))
-
-
 def _run_script(skill: SkillVersion, stage: str, arguments: list[Any]) -> Data | None:
     try:
-        result = sandbox.run(_script(skill.files[script.PATH]), stage, arguments)
+        result = sandbox.run(script.source_of(skill), stage, arguments)
         if result and not isinstance(result.get("args", {}), dict):
             raise HookFailed("'args' must be a dict")
     except HookFailed as failure:
         logger.warning("The %s hook of %s failed; the skill's page says why.", stage, skill)
         details = {"reason": str(failure)[:500].replace("\0", ""), "at": timezone.now()}
-        HookFailure.objects.update_or_create(version=skill, stage=stage, defaults=details)
+        if skill.pk:  # A draft has no version to hang it from, and its page runs the hook itself.
+            HookFailure.objects.update_or_create(version=skill, stage=stage, defaults=details)
         raise
     return result

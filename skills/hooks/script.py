@@ -1,14 +1,15 @@
 """A skill's standard hooks: built from its fields, and written out as a script."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+from access.text import decode
 from skills.hooks import standard
-from skills.models import SkillContent, SkillVersion
+from skills.models import Blob, SkillContent, SkillVersion
 from skills.replies import templates
 from skills.tools import Tool
 
@@ -21,6 +22,16 @@ _MARK = "# Generated from the skill's fields. Once edited, it is imported as the
 def is_bundled(skill: SkillContent) -> bool:
     """Whether the skill has a hook script of its own."""
     return PATH in skill.files
+
+
+def source_of(skill: SkillContent) -> str:
+    """Its own script, or nothing."""
+    return _stored(skill.files[PATH]) if is_bundled(skill) else ""
+
+
+@lru_cache(maxsize=256)
+def _stored(digest: str) -> str:
+    return decode(bytes(Blob.objects.get(pk=digest).data))
 
 
 def _fields(skill: SkillVersion, tools: Mapping[str, Tool]) -> dict[str, Any]:

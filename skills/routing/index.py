@@ -131,6 +131,10 @@ class Index:
         return self.settled.entries + self.recent.entries
 
     @cached_property
+    def live(self) -> list[Entry]:
+        return self._select(self.alive)
+
+    @cached_property
     def skill_ids(self) -> Integers:
         return np.array([entry.skill_id for entry in self.entries], np.int64)
 

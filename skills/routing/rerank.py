@@ -6,7 +6,7 @@ Nothing is trained, so an edit costs only the embeddings of its new texts.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,10 @@ class Query:
     vector: Vectors | None = None
     floor: float = 0  # the cosine that the model gives to unrelated texts
 
+    @cached_property
+    def grams(self) -> "_Counted":
+        return _counted.__wrapped__((self.text,))
+
     def similarity(self, cosines: Floats) -> Floats:
         """Near 0 for unrelated texts, whichever model it is."""
         return (cosines - self.floor) / (1 - self.floor)
@@ -56,9 +60,7 @@ def rerank(index: Index, query: Query, entries: Sequence[Entry], coverage: Float
     firsts = sizes.cumsum() - sizes
 
     # In each matrix the message is the last row.
-    kernel = lexical = _overlap(
-        index, [*map(_counted, groups), _counted.__wrapped__((query.text,))]
-    )
+    kernel = lexical = _overlap(index, [*map(_counted, groups), query.grams])
     closeness = lexical[-1, :-1]
     centroid: Floats = np.zeros(len(entries))
     if query.vector is not None:

@@ -2,6 +2,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skills.embedding.encoders import Vectors
+from skills.routing.texts import sentences_of
 
 FACETS = ("domain", "sector", "case_type")
 
@@ -23,6 +24,10 @@ class Entry:
     required_tools: list[str]
     texts: list[str]
     vectors: Vectors  # a row a text; zeros until they are embedded
+
+    @property
+    def examples(self) -> list[str]:
+        return self.texts[len(sentences_of(self.description)) :]
 
 
 @dataclass(frozen=True)

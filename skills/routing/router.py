@@ -16,11 +16,11 @@ from access.errors import Refusal
 from skills.embedding import provider
 from skills.embedding.encoders import EmbeddingUnavailable
 from skills.models import Catalogue, Skill, SkillVersion
-from skills.routing import postgres
+from skills.routing import overlay, postgres
 from skills.routing.index import Index
 from skills.routing.results import FACETS, NO_FILTERS, Entry, Filters, Routing, same_word
 from skills.routing.searcher import Searcher
-from skills.routing.snapshot import Keeper
+from skills.routing.snapshot import Keeper, Snapshot
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,16 +36,31 @@ async def in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
 
 
 def search(
-    query: str, *, top_k: int = 5, filters: Filters = NO_FILTERS, previous: str = ""
+    query: str, *, top_k: int = 5, filters: Filters = NO_FILTERS, previous: str = "", drafts: bool = False
 ) -> Routing:
+    """With `drafts`, as if every unpublished edit were published. That is for staff only."""
     if not 1 <= top_k <= MAX_RESULTS:
         raise Refusal(_("top_k must be from 1 to %(limit)s.") % {"limit": MAX_RESULTS})
-    snapshot, is_current = _keeper.current()
+    snapshot, is_current = (with_drafts(), False) if drafts else _keeper.current()
     if not snapshot.index.allowed(filters).any():
         _refuse_unknown_values(filters, snapshot.index)
-    # The database no longer holds the vectors of a snapshot that is behind.
+    # The database no longer holds the vectors of a snapshot that is behind, nor of drafts.
     searcher = Searcher(snapshot, filters, in_database=is_current and postgres.in_use())
     return searcher.rank(query, count=top_k, previous=previous)
+
+
+def as_published() -> Snapshot:
+    """The index as it will be once the worker has caught up."""
+    return overlay.caught_up(_keeper.current()[0])
+
+
+def with_drafts() -> Snapshot:
+    return overlay.laid_over(as_published(), Skill.objects.drafts())
+
+
+def version_named(name: str, *, drafts: bool = False) -> SkillVersion | None:
+    """What an agent reads of a skill. A draft comes as an unsaved version with the number 0."""
+    return Skill.objects.draft_version(name) if drafts else Skill.objects.published_version(name)
 
 
 def listing(filters: Filters) -> list[Entry]:
@@ -58,7 +73,7 @@ def listing(filters: Filters) -> list[Entry]:
 
 
 def _refuse_unknown_values(filters: Filters, index: Index) -> None:
-    entries = [index.entries[place] for place in index.places.values()]
+    entries = index.live
     known = {key: {entry.facets.get(key, "") for entry in entries} for key in FACETS}
     known["required_tool"] = {name for entry in entries for name in entry.required_tools}
     for key, values in known.items():
@@ -69,10 +84,10 @@ def _refuse_unknown_values(filters: Filters, index: Index) -> None:
 
 
 def route(
-    message: str, *, previous: str, filters: Filters, listed: int, whole: int
+    message: str, *, previous: str, filters: Filters, listed: int, whole: int, drafts: bool = False
 ) -> tuple[Routing, list[SkillVersion]]:
-    """The `listed` best skills, and the published text of the first `whole` and of `previous`."""
-    routing = search(message, top_k=listed, filters=filters, previous=previous)
+    """The `listed` best skills, and the text of the first `whole` and of `previous`."""
+    routing = search(message, top_k=listed, filters=filters, previous=previous, drafts=drafts)
     wanted = [
         match.entry.skill_id
         for place, match in enumerate(routing.matches)
@@ -80,6 +95,8 @@ def route(
     ]
     live = Skill.objects.live().filter(pk__in=wanted).values("published")
     versions = {version.skill_id: version for version in SkillVersion.objects.filter(pk__in=live)}
+    if drafts:
+        versions |= {each.skill_id: each for each in Skill.objects.filter(pk__in=wanted).drafts()}
     return routing, [versions[skill_id] for skill_id in wanted if skill_id in versions]
 
 

@@ -1,16 +1,18 @@
 """One search over one snapshot: shortlist by n-grams and by nearest vectors, then rerank."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from skills.embedding import provider
 from skills.embedding.encoders import EmbeddingUnavailable, Vectors
 from skills.routing import postgres
+from skills.routing.index import Floats
 from skills.routing.messages import gist, halves, subject_if_brief
-from skills.routing.ngrams import ngrams, words_of
+from skills.routing.ngrams import words_of
 from skills.routing.rerank import Query, rerank
-from skills.routing.results import NO_FILTERS, Filters, Match, Routing
+from skills.routing.results import NO_FILTERS, Entry, Filters, Match, Routing
 from skills.routing.snapshot import Snapshot
 
 SHORTLIST = 16  # skills reranked: half by n-grams, the rest by nearest text
@@ -18,8 +20,13 @@ NEAREST_TEXTS = 100
 THRESHOLDS = {"hybrid": 0.5, "lexical": 0.25}
 
 
+class Shortlist(NamedTuple):
+    entries: list[Entry]
+    coverage: Floats
+
+
 class Searcher:
-    def __init__(self, snapshot: Snapshot, filters: Filters, *, in_database: bool) -> None:
+    def __init__(self, snapshot: Snapshot, filters: Filters = NO_FILTERS, *, in_database: bool = False) -> None:
         self._catalogue, self._index = snapshot.catalogue, snapshot.index
         self._filters, self._allowed = filters, snapshot.index.allowed(filters)
         self._in_database = in_database
@@ -52,21 +59,27 @@ class Searcher:
         return best is None or best.name == previous or best.confidence < 2 * THRESHOLDS[found.mode]
 
     def _search(self, text: str, count: int = 0, *, also: int | None = None) -> Routing:
-        allowed = np.flatnonzero(self._allowed)
-        if not (words_of(text) and len(allowed)):
+        if not (words_of(text) and self._allowed.any()):
             return self._routing([], has_vector=bool(self._catalogue.embedding_model))
         query = Query(text, self._embed(text), self._catalogue.embedding_floor)
+        return self.score(query, self.shortlist(query, count, also=also))
+
+    def shortlist(self, query: Query, count: int = 0, *, also: int | None = None) -> Shortlist:
+        allowed = np.flatnonzero(self._allowed)
+        if not (words_of(query.text) and len(allowed)):
+            return Shortlist([], np.zeros(0))
         size, ids = max(SHORTLIST, count), self._index.skill_ids
-        coverage = self._index.coverage(ngrams([text]).buckets)
+        coverage = self._index.coverage(query.grams.buckets.astype(np.int64))
         # Ties go by id, since places differ between processes.
         by_words = allowed[np.lexsort((ids[allowed], -coverage[allowed].round(9)))[:size]].tolist()
         by_meaning = [] if query.vector is None else self._nearest(query.vector)
-        shortlist = list(dict.fromkeys([*by_words[: size // 2], *by_meaning, *by_words]))[:size]
-        if also is not None and also not in shortlist:
-            shortlist.append(also)
+        places = list(dict.fromkeys([*by_words[: size // 2], *by_meaning, *by_words]))[:size]
+        if also is not None and also not in places:
+            places.append(also)
+        return Shortlist([self._index.entries[place] for place in places], coverage[places])
 
-        entries = [self._index.entries[place] for place in shortlist]
-        matches = rerank(self._index, query, entries, coverage[shortlist])
+    def score(self, query: Query, shortlist: Shortlist) -> Routing:
+        matches = rerank(self._index, query, *shortlist) if shortlist.entries else []
         return self._routing(matches, has_vector=query.vector is not None)
 
     def _routing(self, matches: list[Match], *, has_vector: bool) -> Routing:

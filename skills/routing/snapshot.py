@@ -52,16 +52,20 @@ def _describe(skills: Sequence[Skill]) -> Iterator[dict[str, Any]]:
     wanted = {pk for skill in skills for pk in (skill.indexed_id, skill.published_id)}
     versions = SkillVersion.objects.only(*fields).in_bulk(wanted)
     for skill in skills:
-        published, indexed = versions[skill.published_id], versions[skill.indexed_id]
-        yield {
-            "skill_id": skill.pk,
-            "indexed_id": indexed.pk,
-            "name": published.name,
-            "description": published.description,
-            "facets": {key: published.metadata[key] for key in FACETS if key in published.metadata},
-            "required_tools": published.required_tools,
-            "texts": routing_texts(indexed),
-        }
+        yield entry_fields(skill.pk, versions[skill.published_id], versions[skill.indexed_id])
+
+
+def entry_fields(skill_id: int, published: SkillVersion, indexed: SkillVersion) -> dict[str, Any]:
+    """All of an entry but its vectors."""
+    return {
+        "skill_id": skill_id,
+        "indexed_id": indexed.pk,
+        "name": published.name,
+        "description": published.description,
+        "facets": {key: published.metadata[key] for key in FACETS if key in published.metadata},
+        "required_tools": published.required_tools,
+        "texts": routing_texts(indexed),
+    }
 
 
 def _advance(last: Snapshot | None, catalogue: Catalogue) -> Snapshot:

@@ -10,6 +10,12 @@ _MOST_SENTENCES = 12
 
 def routing_texts(skill: SkillContent) -> list[str]:
     """Each sentence of the description, then each example. The body is never matched."""
-    sentences = _SENTENCE_END.split(skill.description.strip(), _MOST_SENTENCES - 1)
-    texts = (text.strip()[:LONGEST] for text in [*sentences, *skill.examples])
-    return list(dict.fromkeys(filter(None, texts)))
+    return _distinct([*sentences_of(skill.description), *skill.examples])
+
+
+def sentences_of(description: str) -> list[str]:
+    return _distinct(_SENTENCE_END.split(description.strip(), _MOST_SENTENCES - 1))
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (text.strip()[:LONGEST] for text in texts))))

@@ -4,7 +4,7 @@ import pytest
 
 from demo.tools import securities
 from skills.tools import ToolError, registry
-from tests.demo.samples import SAMPLES
+from demo.samples import SAMPLES
 
 ACTIONS = [name for name in SAMPLES if not registry[name].read_only]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.demo.samples import SAMPLES, SIGNALS
+from demo.samples import SAMPLES, SIGNALS
 
 
 def column(rows, field):

@@ -10,7 +10,7 @@ import yaml
 
 from skills.replies import reply_for, split_instructions, templates
 from skills.tools import registry
-from tests.demo.samples import SAMPLES, SIGNALS, SKILL_SAMPLES
+from demo.samples import SAMPLES, SIGNALS, SKILL_SAMPLES
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -1,6 +1,14 @@
-"""Arguments with which each demo tool succeeds."""
+"""Arguments with which each demo tool succeeds. Their results tell the editor the tools' fields."""
 
-SAMPLES = {
+from functools import cache
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from demo.common import Data
+from skills.tools import Caller, Notice, registry
+
+SAMPLES: dict[str, Data] = {
     "account_balance_inquiry": {},
     "account_interest_inquiry": {},
     "account_interest_receive": {},
@@ -85,7 +93,7 @@ SAMPLES = {
 }
 
 
-def _calculation(calc_type, **params):
+def _calculation(calc_type: str, **params: float) -> dict[str, Data]:
     return {"financial_calculator": {"calc_type": calc_type, "params": params}}
 
 
@@ -100,7 +108,7 @@ _WEEKLY = {
 }
 
 # Where a skill calls a tool so that its result has another shape than the sample's.
-SKILL_SAMPLES = {
+SKILL_SAMPLES: dict[str, dict[str, Data]] = {
     "bingo_last_month_result": {"bingo_status_inquiry": {"year_month": "지난달"}},
     "calc_card_installment": _calculation("installment", amount=1200, months=6, annual_rate=15),
     "calc_dsr": _calculation("dsr", annual_income=5000, annual_repayment=1500),
@@ -131,7 +139,7 @@ SKILL_SAMPLES = {
 }
 
 # For each tool that can give a soft signal: the signal, and arguments that bring it about.
-SIGNALS = [
+SIGNALS: list[tuple[str, str, Data]] = [
     ("account_transaction_inquiry", "empty", {"target_date": "2020-01-01"}),
     ("bingo_status_inquiry", "empty", {"year_month": "2025-01"}),
     ("branch_search", "empty", {"region": "울릉도"}),
@@ -162,3 +170,15 @@ SIGNALS = [
     ("weather_inquiry", "empty", {"region": "파리"}),
     ("weather_inquiry", "region_not_set", {}),
 ]
+
+
+@cache
+def sample_results(tool_name: str) -> list[Any]:
+    """The demo's actions change nothing, so they can be run for this too."""
+    if tool_name not in SAMPLES:
+        return []
+    calls = [each[tool_name] for each in (SAMPLES, *SKILL_SAMPLES.values()) if tool_name in each]
+    calls += [arguments for name, _signal, arguments in SIGNALS if name == tool_name]
+    tool, nobody = registry[tool_name], Caller(client_id=0, client="")
+    results = [tool.function(**tool.bind(arguments, nobody)) for arguments in calls]
+    return [to_jsonable_python(each.data if isinstance(each, Notice) else each) for each in results]
