@@ -1,6 +1,77 @@
-"""django-unfold's settings."""
+"""django-unfold's settings. This is read with Django's, before any app has loaded."""
 
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
 from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+# The sidebar's order. Apps and models that are not named follow those that are.
+APPS = ["desk", "skills", "history", "agents", "mcpbridge", "access", "auth"]
+ICONS = {
+    "skills_skill_changelist": "school",
+    "skills_skill_try": "science",
+    "skills_savedquestion_changelist": "checklist",
+    "skills_skill_confusion": "compare_arrows",
+    "skills_skillversion_changelist": "history",
+    "skills_catalogue_changelist": "tune",
+    "history_session_changelist": "forum",
+    "history_turn_changelist": "chat",
+    "agents_agent_changelist": "smart_toy",
+    "agents_chatmodel_changelist": "neurology",
+    "mcpbridge_mcpserver_changelist": "dns",
+    "mcpbridge_try_tool": "build",
+    "mcpbridge_auditentry_changelist": "receipt_long",
+    "access_client_changelist": "apartment",
+    "access_apikey_changelist": "key",
+    "auth_user_changelist": "person",
+    "auth_group_changelist": "group",
+}
+# Pages that are no model's list: their title, and the permissions of which one is needed.
+PAGES = {
+    "skills_skill_try": (_("Try it"), ["skills.view_skill", "skills.change_skill"]),
+    "skills_skill_confusion": (_("Confused skills"), ["skills.view_skill", "skills.change_skill"]),
+    "mcpbridge_try_tool": (_("Try a tool"), ["mcpbridge.try_tools"]),
+}
+
+
+def _place(name: str, order: list[str]) -> int:
+    return order.index(name) if name in order else len(order)
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    groups = []
+    for app in sorted(admin.site.get_app_list(request), key=lambda a: _place(a["app_label"], APPS)):
+        titles = {
+            f"{app['app_label']}_{model['object_name'].lower()}_changelist": model["name"]
+            for model in app["models"]
+            if model["admin_url"]
+        }
+        for name, (title, permissions) in PAGES.items():
+            if name.startswith(f"{app['app_label']}_") and any(
+                map(request.user.has_perm, permissions)
+            ):
+                titles[name] = title
+        items = [
+            {
+                "title": titles[name],
+                "link": reverse(f"admin:{name}"),
+                "icon": ICONS.get(name, "list"),
+            }
+            for name in sorted(titles, key=lambda name: _place(name, list(ICONS)))
+        ]
+        groups.append({"title": app["name"], "items": items})
+    # A page's address begins with its list's, and unfold would light both.
+    links = [item for group in groups for item in group["items"]]
+    here = max(
+        (i["link"] for i in links if request.path.startswith(i["link"])), key=len, default=""
+    )
+    for item in links:
+        item["active"] = item["link"] == here
+    return groups
+
 
 UNFOLD = {
     "SITE_TITLE": "skilldesk",
@@ -8,4 +79,7 @@ UNFOLD = {
     "SITE_SYMBOL": "support_agent",
     "SITE_FAVICONS": [{"rel": "icon", "href": "data:,"}],
     "STYLES": [lambda request: static("desk/admin.css")],
+    "SIDEBAR": {"navigation": sidebar},
+    "SHOW_LANGUAGES": True,
+    "LANGUAGES": {"action": "/i18n/setlang/"},
 }

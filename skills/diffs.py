@@ -1,12 +1,13 @@
 """What differs between two states of a skill, field by field and word by word."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from access.text import decode
 from skills.hooks import script
 from skills.models import SkillContent
 
@@ -19,10 +20,12 @@ class Line(NamedTuple):
     pieces: list[tuple[str, bool]]  # text, and whether it is the part that differs
 
 
-def _sections(skill: SkillContent | None) -> dict[str, list[str]]:
+def _sections(skill: SkillContent | None, blobs: Mapping[str, bytes]) -> dict[str, list[str]]:
     if skill is None:
         return {}
     files = {path: digest for path, digest in skill.files.items() if path != script.PATH}
+    unstored = blobs.get(skill.files.get(script.PATH, ""))
+    hook = script.source_of(skill) if unstored is None else decode(unstored)
     return {
         _("name"): [getattr(skill, "name", "")],
         _("description"): skill.description.splitlines(),
@@ -35,16 +38,18 @@ def _sections(skill: SkillContent | None) -> dict[str, list[str]]:
             *skill.extra_frontmatter.splitlines(),
         ],
         _("bundled files"): [f"{path} #{digest[:8]}" for path, digest in sorted(files.items())],
-        _("hooks"): script.source_of(skill).splitlines(),
+        _("hooks"): hook.splitlines(),
     }
 
 
-def differences(old: SkillContent | None, new: SkillContent) -> dict[str, list[Line]]:
-    """By the label of each field that differs."""
-    before = _sections(old)
+def differences(
+    old: SkillContent | None, new: SkillContent, blobs: Mapping[str, bytes] | None = None
+) -> dict[str, list[Line]]:
+    """By the label of each field that differs. `blobs` are files of `new` not stored yet."""
+    before = _sections(old, {})
     return {
         label: list(_lines(before.get(label, []), lines))
-        for label, lines in _sections(new).items()
+        for label, lines in _sections(new, blobs or {}).items()
         if before.get(label, []) != lines
     }
 

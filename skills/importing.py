@@ -34,6 +34,11 @@ class Plan:
     questions: dict[str, str] = field(default_factory=dict)  # new or changed: text -> skill name
     missing: list[str] = field(default_factory=list)
 
+    @property
+    def blobs(self) -> dict[str, bytes]:
+        written = (change.incoming for change in self.changes if change.action != "unchanged")
+        return {digest: data for each in written for digest, data in each.blobs.items()}
+
     def summary(self) -> dict[str, Any]:
         """The report that every interface shows."""
         actions = Counter(change.action for change in self.changes)
@@ -148,10 +153,9 @@ def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:
     changes = [change for change in plan.changes if change.action != "unchanged"]
     for change in changes:
         change.skill.origin = change.skill.origin or origin
-    blobs = {key: data for change in changes for key, data in change.incoming.blobs.items()}
     with transaction.atomic():
         registry.save_drafts([change.skill for change in changes], author=author)
-        registry.store_files(blobs)
+        registry.store_files(plan.blobs)
         registry.publish([change.skill.pk for change in changes if change.publish], author=author)
         if plan.questions:
             ids = dict(Skill.objects.values_list("name", "pk"))

@@ -16,6 +16,7 @@ class Proposal:
     versions: Sequence[SkillVersion] = ()  # what agents would see of them
     retired: Sequence[Skill] = ()
     questions: dict[str, str] = field(default_factory=dict)  # new or changed: text -> skill name
+    blobs: dict[str, bytes] = field(default_factory=dict)  # files that are not stored yet
 
     @property
     def is_empty(self) -> bool:
@@ -60,4 +61,5 @@ def importing(plan: Plan) -> Proposal:
         partial(apply_import, plan),
         [c.skill.as_version() for c in changes if c.publish and not c.skill.retired_at],
         questions=plan.questions,
+        blobs=plan.blobs,
     )

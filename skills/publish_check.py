@@ -106,7 +106,9 @@ def _basis() -> str:
 
 def _questions(proposal: Proposal) -> dict[str, str]:
     """The right skill of each. A retired skill's questions rest with it."""
-    names: dict[int | None, str] = dict(Skill.objects.filter(retired_at=None).values_list("pk", "name"))
+    names: dict[int | None, str] = dict(
+        Skill.objects.filter(retired_at=None).values_list("pk", "name")
+    )
     names |= {version.skill_id: version.name for version in proposal.versions}
     names[None] = ""
     saved = SavedQuestion.objects.values_list("text", "skill")

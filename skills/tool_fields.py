@@ -21,6 +21,11 @@ def fields_of(results: Mapping[str, list[Any]]) -> set[str]:
     }
 
 
+def offered(results: Mapping[str, list[Any]]) -> list[str]:
+    """The same to choose from: without the longer forms that begin with a tool's name."""
+    return sorted(path for path in fields_of(results) if path.split(".")[0] not in results)
+
+
 def field_named_by(placeholder: str) -> str:
     return ".".join("0" if key.isdecimal() else key for key in placeholder.split("."))
 

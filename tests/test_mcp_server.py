@@ -7,9 +7,9 @@ from mcp import Client, StdioServerParameters, types
 
 from access import models as access
 from access.keys import create_key
+from demo.samples import SAMPLES
 from mcpbridge.models import AuditEntry
 from skills.models import Skill
-from demo.samples import SAMPLES
 from tests.mcp_calls import rpc, tool_caller, vouch, with_client
 from tests.site import ROOT
 

@@ -1,6 +1,6 @@
 """Skills with their bundled files, from a tree and back to one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from hashlib import sha256
 from pathlib import PurePosixPath
 
@@ -54,15 +54,20 @@ def _read_loose(tree: Tree, path: str, reading: Reading, *, alone: bool) -> None
             reading.notes.append(_("%(path)s: no frontmatter, so not a skill.") % {"path": path})
 
 
-def attach(incoming: Incoming, files: dict[str, bytes]) -> None:
-    digests = incoming.content["files"] = {}
-    for path, data in files.items():
+def refuse_bad_paths(paths: Collection[str]) -> None:
+    for path in paths:
         at = PurePosixPath(path)
         clashes = at.name.lower() == "skill.md" or any(
-            str(folder) in files for folder in at.parents
+            str(folder) in paths for folder in at.parents
         )
         if clashes or not is_safe_path(path):
             raise Unreadable(_("A bundled file cannot be called %(path)s.") % {"path": path})
+
+
+def attach(incoming: Incoming, files: dict[str, bytes]) -> None:
+    refuse_bad_paths(files)
+    digests = incoming.content["files"] = {}
+    for path, data in files.items():
         if path == script.PATH and script.is_generated(decode(data)):
             continue
         digests[path] = sha256(data).hexdigest()

@@ -26,7 +26,9 @@ def read_path(path: Path) -> Reading:
         return Reading(errors=[f"{path}: {error.strerror}"])
 
 
-def read_file(file: IO[bytes], name: str, *, folder: str = "", mapped: Mapping[str, str] | None = None) -> Reading:
+def read_file(
+    file: IO[bytes], name: str, *, folder: str = "", mapped: Mapping[str, str] | None = None
+) -> Reading:
     """`mapped` says which of our columns a sheet's unknown headers mean, by their bare form."""
     reading, at = Reading(), PurePosixPath(name)
     with reading.at(name):
@@ -58,7 +60,9 @@ def _read_csv(data: bytes) -> list[Table]:
     )
 
 
-def _read_tables(found: list[Table], reading: Reading, name: str, mapped: Mapping[str, str]) -> None:
+def _read_tables(
+    found: list[Table], reading: Reading, name: str, mapped: Mapping[str, str]
+) -> None:
     for table in found:
         if not golden.recognises(table):
             reading.unknown_columns |= sheet.map_columns(table, mapped)

@@ -4,15 +4,16 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('skills', '0003_hook_failures'),
+        ("skills", "0003_hook_failures"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='savedquestion',
-            name='origin',
-            field=models.CharField(blank=True, editable=False, max_length=100, verbose_name='shipped by'),
+            model_name="savedquestion",
+            name="origin",
+            field=models.CharField(
+                blank=True, editable=False, max_length=100, verbose_name="shipped by"
+            ),
         ),
     ]

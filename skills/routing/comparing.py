@@ -105,7 +105,9 @@ class Comparison:
             return
         rows, buckets, _counts = ngrams([text for _entry, text in owned])
         weights = self._after.index.idf(buckets)
-        shared, whole = (np.bincount(rows, w, len(owned)) for w in (weights * held[buckets], weights))
+        shared, whole = (
+            np.bincount(rows, w, len(owned)) for w in (weights * held[buckets], weights)
+        )
         alike = shared > SHARED_NGRAMS * whole
         vectors = np.vstack([e.vectors[len(e.texts) - len(e.examples) :] for e in entries])
         floor = self._after.catalogue.embedding_floor

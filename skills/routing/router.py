@@ -36,7 +36,12 @@ async def in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
 
 
 def search(
-    query: str, *, top_k: int = 5, filters: Filters = NO_FILTERS, previous: str = "", drafts: bool = False
+    query: str,
+    *,
+    top_k: int = 5,
+    filters: Filters = NO_FILTERS,
+    previous: str = "",
+    drafts: bool = False,
 ) -> Routing:
     """With `drafts`, as if every unpublished edit were published. That is for staff only."""
     if not 1 <= top_k <= MAX_RESULTS:

@@ -26,7 +26,9 @@ class Shortlist(NamedTuple):
 
 
 class Searcher:
-    def __init__(self, snapshot: Snapshot, filters: Filters = NO_FILTERS, *, in_database: bool = False) -> None:
+    def __init__(
+        self, snapshot: Snapshot, filters: Filters = NO_FILTERS, *, in_database: bool = False
+    ) -> None:
         self._catalogue, self._index = snapshot.catalogue, snapshot.index
         self._filters, self._allowed = filters, snapshot.index.allowed(filters)
         self._in_database = in_database

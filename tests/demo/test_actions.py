@@ -2,9 +2,9 @@ import inspect
 
 import pytest
 
+from demo.samples import SAMPLES
 from demo.tools import securities
 from skills.tools import ToolError, registry
-from demo.samples import SAMPLES
 
 ACTIONS = [name for name in SAMPLES if not registry[name].read_only]
 

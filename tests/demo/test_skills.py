@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from demo.samples import SAMPLES, SIGNALS, SKILL_SAMPLES
 from skills.replies import reply_for, split_instructions, templates
 from skills.tools import registry
-from demo.samples import SAMPLES, SIGNALS, SKILL_SAMPLES
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -25,7 +25,9 @@ class Command(DatabaseCommand):
         if not Skill.objects.live().exists():
             raise CommandError("No skill is published to compare with. Run import_skills first.")
         index_now()
-        checked = check(self._import_of(path) if path else proposals.publishing(Skill.objects.all()))
+        checked = check(
+            self._import_of(path) if path else proposals.publishing(Skill.objects.all())
+        )
         self._report(checked)
         if checked.lacked_vectors:
             raise CommandError("The embedding model is unavailable, so this proves nothing.")
@@ -40,7 +42,9 @@ class Command(DatabaseCommand):
 
     def _report(self, checked: Check) -> None:
         if not checked.changes_routing:
-            return self.stdout.write("No description or example changes, so routing stays the same.")
+            return self.stdout.write(
+                "No description or example changes, so routing stays the same."
+            )
         for label, cases in {"fixed": checked.fixed, "BROKEN": checked.broken}.items():
             for case in cases:
                 kind = "example" if case.is_example else "question"
