@@ -59,7 +59,7 @@ def _unknown_fields(skill: Skill, results: Results) -> Iterator[str]:
         name: None
         for label, text in templates(skill)
         for name in placeholders(text)
-        if tool_fields.field_named_by(name) not in fields
+        if not tool_fields.may_fill(name, fields)
         and not (label == "failure" and name in _IN_A_FAILURE)
     }
     if unknown and (unseen := [name for name, known in results.items() if not known]):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,7 +12,7 @@ from skills.models import SavedQuestion
 from skills.routing import router
 from skills.routing.comparing import queries, verdict
 from skills.routing.index import Index
-from skills.routing.rerank import Query
+from skills.routing.rerank import Query, grams_of
 from skills.routing.results import Entry
 from skills.routing.searcher import Searcher
 from skills.routing.snapshot import Snapshot
@@ -47,7 +48,10 @@ def confused_pairs() -> list[Pair]:
     for mistake in [*_in_questions(snapshot), *_in_examples(snapshot)]:
         if mistake.got not in ("", mistake.expected):
             by_pair[tuple(sorted([mistake.expected, mistake.got]))].append(mistake)
-    pairs = [Pair(one, other, sorted(mistakes)) for (one, other), mistakes in by_pair.items()]
+    pairs = [
+        Pair(one, other, sorted(mistakes, key=attrgetter("expected", "text")))
+        for (one, other), mistakes in by_pair.items()
+    ]
     return sorted(pairs, key=lambda pair: (-len(pair.mistakes), pair.one, pair.other))
 
 
@@ -71,9 +75,9 @@ def _in_fold(snapshot: Snapshot, fold: int) -> Iterator[Mistake]:
     rest = Index.of([_without(entry, texts) for entry, texts in held.items()])
     searcher = Searcher(Snapshot(catalogue, rest))
     for entry, texts in held.items():
-        for text in texts:
+        for text, grams in zip(texts, grams_of(texts), strict=True):
             vector = entry.vectors[entry.texts.index(text)]
-            query = Query(text, vector if vector.any() else None, catalogue.embedding_floor)
+            query = Query(text, grams, vector if vector.any() else None, catalogue.embedding_floor)
             got = searcher.score(query, searcher.shortlist(query)).claimed
             if got != entry.name:
                 yield Mistake(text, entry.name, got, is_example=True)

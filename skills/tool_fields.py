@@ -26,7 +26,16 @@ def offered(results: Mapping[str, list[Any]]) -> list[str]:
     return sorted(path for path in fields_of(results) if path.split(".")[0] not in results)
 
 
-def field_named_by(placeholder: str) -> str:
+def may_fill(placeholder: str, fields: set[str]) -> bool:
+    """Also if it looks into a list that has only been seen empty, which says nothing of its rows."""
+    path = _any_place(placeholder)
+    return path in fields or any(
+        path.startswith(f"{field}.0") and not any(f.startswith(f"{field}.") for f in fields)
+        for field in fields
+    )
+
+
+def _any_place(placeholder: str) -> str:
     return ".".join("0" if key.isdecimal() else key for key in placeholder.split("."))
 
 
@@ -39,4 +48,4 @@ def _paths(value: Any, *at: str) -> Iterator[str]:
     for item in items:
         yield from _paths(item, *at, "0")
     if not any(isinstance(item, dict | list) for item in items):
-        yield field_named_by(".".join(at))
+        yield _any_place(".".join(at))

@@ -1,101 +1,305 @@
+"""A skill's page, the list, versions and imports."""
+
+import io
+import zipfile
+
 import pytest
-from django.contrib.auth.models import Permission, User
-from django.test import Client as Browser
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from skills import registry
-from skills.models import Skill
-from tests.site import eventually
+from skills.advice import advice_on
+from skills.formats.readers import read_path
+from skills.hooks import script
+from skills.models import SavedQuestion, Skill
+from skills.tasks import index_now
+from tests.curating import (
+    QUESTIONS,
+    edit,
+    go_on,
+    opened,
+    pk,
+    someone_who_may,
+    text_of,
+    url,
+    values_in,
+)
+from tests.site import ROOT
+from tests.skill_files import CATALOGUE, published, write_jsonl
 
 NEW_SKILL = {
-    "name": "parking_guide",
-    "description": "본사 주차장 위치와 요금을 안내한다.",
-    "examples": "주차장 어디예요\r\n\r\n주차 요금 얼마예요\r\n",
-    "replies": "success: 지하 2층입니다.",
-    "metadata": "{}",
+    "name": "gym",
+    "description": "헬스장 이용 시간을 안내한다.",
+    "examples": "헬스장 몇 시까지 해요\r\n\r\n운동하러 가도 돼요\r\n",
 }
 
 
-def add_skill(browser, **fields):
-    return browser.post(reverse("admin:skills_skill_add"), NEW_SKILL | fields)
+@pytest.fixture(autouse=True)
+def catalogue(empty, command, tmp_path):
+    SavedQuestion.objects.all().delete()
+    command("import_skills", write_jsonl(tmp_path / "a.jsonl", [*CATALOGUE, *QUESTIONS]))
 
 
-def edit_skill(browser, skill, **fields):
-    form = NEW_SKILL | {"name": skill.name, "seen_revision": skill.revision} | fields
-    return browser.post(reverse("admin:skills_skill_change", args=[skill.pk]), form)
+def notes(response, field):
+    return text_of(response, f"[data-feedback={field}] .notice")
 
 
-def test_saving_a_skill_indexes_it_for_every_web_process(web, bare, staff, model):
-    """On the production set-up the task goes through Redis to the worker."""
-    name = "parking_through_the_admin"
-    with web.logged_in(staff) as browser:
-        assert browser.post("/admin/skills/skill/add/", data=NEW_SKILL | {"name": name}).is_redirect
-        eventually(lambda: bare.ask("주차장이 어디죠").text == "지하 2층입니다.", seconds=5)
+def test_a_new_skill_is_a_draft_until_its_check_has_been_read(staff):
+    review = staff.post(url("add"), NEW_SKILL | {"_publish": ""}, follow=True)
+    assert published("gym") is None
 
-        skill = Skill.objects.get(name=name)
-        edit = {"name": name, "seen_revision": skill.revision, "examples": "자전거 보관소 어디예요"}
-        edit["replies"] = "success: 정문 옆입니다."
-        browser.post(f"/admin/skills/skill/{skill.pk}/change/", data=NEW_SKILL | edit)
-        eventually(lambda: bare.ask("자전거 보관소가 어디죠").text == "정문 옆입니다.", seconds=5)
+    go_on(staff, review)
+
+    assert published("gym").examples == ["헬스장 몇 시까지 해요", "운동하러 가도 돼요"]
 
 
-def test_a_draft_is_saved_without_touching_what_is_published(empty, staff):
-    add_skill(staff)
-    skill = Skill.objects.get()
-    assert skill.published.examples == ["주차장 어디예요", "주차 요금 얼마예요"]
+def test_the_add_page_can_be_started_from_messages(staff):
+    page = staff.get(url("add", examples="헬스장 어디\n</textarea> & 샤워실"))
 
-    edit_skill(staff, skill, body="new", _draft="1")
-
-    skill.refresh_from_db()
-    assert (skill.body, skill.published.body) == ("new", "")
+    assert values_in(page, "#skill_form")["examples"] == "헬스장 어디\r\n</textarea> & 샤워실"
 
 
-def test_someone_who_may_not_publish_only_saves_drafts(empty):
-    writer = User.objects.create_user("writer", is_staff=True)
-    writer.user_permissions.set(
-        Permission.objects.filter(codename__in=["add_skill", "change_skill"])
-    )
-    browser = Browser()
-    browser.force_login(writer)
+def test_saving_an_untouched_page_changes_nothing(staff):
+    skill = Skill.objects.get(name="payslip")
+    skill.metadata |= {"note": "two\nlines", "a:b": "c", "target": ""}
+    skill.required_tools = ["weather_inquiry", "not_installed", "card_billing_inquiry"]
+    skill.body, skill.extra_frontmatter = "# 급여\n\n- 조회", "license: MIT\n"
+    skill.files = {script.PATH: "1" * 64, "a.txt": "1" * 64}
+    registry.store_files({"1" * 64: "# 훅\r\nfinalize = None".encode("cp949")})
+    registry.save_drafts([skill], author="a")
 
-    add_skill(browser)
-    skill = Skill.objects.get()
-    action = {"action": "publish", "_selected_action": skill.pk}
-    browser.post(reverse("admin:skills_skill_changelist"), action)
+    assert "The draft is saved" in text_of(edit(staff, "payslip"))
 
-    assert Skill.objects.get().published is None
-
-    registry.publish([skill.pk], author="lead")
-    edit_skill(browser, Skill.objects.get(), name="renamed", body="a draft")
-    renaming = browser.patch(f"/api/skills/{skill.name}/", {"name": "x"}, "application/json")
-    assert (renaming.status_code, Skill.objects.get().name) == (403, skill.name)
-    assert Skill.objects.get().body == "a draft"
+    saved = Skill.objects.get(name="payslip")
+    assert (saved.content(), saved.revision) == (skill.content(), skill.revision)
 
 
-def test_two_curators_cannot_overwrite_each_other(empty, staff):
-    add_skill(staff)
-    as_both_opened_it = Skill.objects.get()
-    edit_skill(staff, as_both_opened_it, body="first")
+def test_a_draft_leaves_what_is_published_alone_and_can_be_discarded(staff):
+    page = edit(staff, "lunch", body="**new**", domain="food", metadata="owner: 총무: 1팀")
 
-    response = edit_skill(staff, as_both_opened_it, body="second")
+    skill = Skill.objects.get(name="lunch")
+    assert skill.metadata == {"domain": "food", "sector": "non_finance", "owner": "총무: 1팀"}
+    assert (skill.body, skill.published.body) == ("**new**", "")
+    assert text_of(page, ".markdown strong") == "new"
 
-    assert "Someone else has changed" in response.text
-    assert Skill.objects.get().body == "first"
+    staff.post(url("discard", skill.pk), {"seen_revision": skill.revision - 1})
+    assert Skill.objects.get(name="lunch").has_unpublished_edit
+    staff.post(url("discard", skill.pk), values_in(page, "#discard"))
+    assert not Skill.objects.get(name="lunch").has_unpublished_edit
+
+
+def test_two_curators_cannot_overwrite_each_other(staff):
+    address, as_both_opened_it = opened(staff, "lunch")
+    staff.post(address, as_both_opened_it | {"body": "first"})
+
+    refused = staff.post(address, as_both_opened_it | {"body": "second"})
+    staff.post(address, values_in(refused, "#skill_form"))
+
+    assert "Someone else has changed" in text_of(refused)
+    assert (text_of(refused, ".removed"), text_of(refused, ".added")) == ("first", "second")
+    assert Skill.objects.get(name="lunch").body == "first"
 
 
 @pytest.mark.parametrize(
-    "wrong",
+    ("field", "value", "told"),
     [
-        {"name": "Bad Name"},
-        {"description": ""},
-        {"required_tools": "no_such_tool"},
-        {"metadata": "[1]"},
-        {"metadata": '{"a": {"b": 1}}'},
-        {"examples": "a\0b"},
+        ("name", "Bad Name", "Use a-z"),
+        ("name", "lunch", "already exists"),
+        ("description", "", "A description is needed"),
+        ("required_tools", "no_such_tool", "no tool named no_such_tool"),
+        ("metadata", "no colon", "key: value"),
+        ("metadata", "examples: a", "reserved"),
+        ("examples", "a\0b", "NUL"),
+        ("hook", "def finalize(:", "SyntaxError"),
+        ("hook", "while True: pass", "does not run"),
+        ("uploads", SimpleUploadedFile("SKILL.md", b""), "cannot be called SKILL.md"),
     ],
 )
-def test_a_problem_shows_on_its_field(empty, staff, wrong):
-    response = add_skill(staff, **wrong)
+def test_an_error_shows_on_its_field_and_nothing_is_saved(staff, field, value, told):
+    response = staff.post(url("add"), NEW_SKILL | {field: value, "_publish": ""})
 
-    assert response.context["adminform"].form.errors.keys() == wrong.keys()
-    assert not Skill.objects.exists()
+    assert told in notes(response, field)
+    assert Skill.objects.count() == len(CATALOGUE)
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ({"examples": "구내 식당 메뉴?"}, "“구내 식당 메뉴?” is already an example of lunch."),
+        ({"replies": "success: {expected_amont:,}원"}, "Did you mean {expected_amount}?"),
+        ({"replies": "success: {message}"}, "known to return {message}"),
+        ({"replies": "{x}", "required_tools": "echo"}, "no result of echo is known"),
+        ({"hook": "def finalize(results):\n    return {}"}, "finalize failed on a trial call"),
+        ({"hook": "def after_tool(t, r, c):\n    return r['data']['nope']"}, "KeyError"),
+        ({"hook": "def befor_tol(t, a, c): pass"}, "defines none"),
+    ],
+)
+def test_a_warning_shows_while_typing_and_after_saving(staff, changes, told):
+    field, values = next(iter(changes)), opened(staff, "payslip")[1]
+
+    assert told in staff.post(url("feedback", pk("payslip")), values | changes).json()[field]
+    assert not Skill.objects.edited()
+    assert told in notes(edit(staff, "payslip", **changes), field)
+    assert Skill.objects.edited()
+
+
+def test_a_sound_skill_gets_no_warning(staff):
+    hook = "def before_tool(tool, args, context):\n    return {'allowed': args['amount'] < 9}"
+    replies = "success: {card_billing_inquiry.expected_amount:,}원\nfailure: {message}"
+
+    assert text_of(edit(staff, "payslip", hook=hook, replies=replies), ".notes .notice") == ""
+    for incoming in read_path(ROOT / "demo/skills").skills:
+        assert advice_on(Skill(**incoming.content), hook="") == {}, incoming.name
+
+
+def test_files_and_the_hook_are_added_downloaded_and_removed(staff):
+    files = [SimpleUploadedFile("요금.html", b"<p>"), SimpleUploadedFile("b.bin", b"\0\xff")]
+    edit(staff, "parking", uploads=files, folder="refs/", hook="def finalize(r, c):\r\n    pass")
+
+    download = staff.get(url("file", pk("parking"), path="refs/요금.html"))
+    assert download.getvalue() == b"<p>"
+    assert download["Content-Disposition"].startswith("attachment")
+    assert script.source_of(Skill.objects.get(name="parking")) == "def finalize(r, c):\n    pass\n"
+    outside = edit(staff, "parking", uploads=SimpleUploadedFile("a", b""), folder="../x")
+    assert "cannot be called" in notes(outside, "uploads")
+
+    edit(staff, "parking", removed_files="refs/요금.html", hook="")
+
+    assert list(Skill.objects.get(name="parking").files) == ["refs/b.bin"]
+    assert staff.get(url("file", pk("parking"), path="refs/요금.html")).status_code == 404
+
+
+def test_a_version_shows_as_a_diff_and_is_restored_in_one_click(staff):
+    first = published("lunch")
+    changed = "구내식당의 <b>내일</b> 메뉴를 알려준다."
+    go_on(staff, edit(staff, "lunch", description=changed, _publish=""))
+
+    page = staff.get(reverse("admin:skills_skillversion_change", args=[published("lunch").pk]))
+    assert (text_of(page, ".removed mark"), text_of(page, ".added")) == ("오늘", changed)
+
+    staff.get(url("review", "restore", ids=first.pk))
+    assert published("lunch").number == 2
+    staff.post(url("review", "restore"), {"ids": first.pk})
+    assert (published("lunch").number, published("lunch").content()) == (3, first.content())
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ({}, "lunch payslip"),
+        ({"q": "식단표"}, "lunch"),
+        ({"q": "card_billing 월급"}, "payslip"),
+        ({"domain": "building"}, "lunch"),
+        ({"sector": "finance", "domain": ""}, "payslip"),
+        ({"tool": "card_billing_inquiry"}, "payslip"),
+        ({"state": "edited"}, "lunch"),
+        ({"state": "retired"}, "parking"),
+    ],
+)
+def test_the_list_searches_and_filters(staff, query, names):
+    registry.retire([pk("parking")])
+    edit(staff, "lunch", body="new")
+
+    assert text_of(staff.get(url("changelist", **query)), ".field-name") == names
+
+
+def test_the_list_says_how_far_the_index_is(staff):
+    go_on(staff, edit(staff, "lunch", examples="밥", _publish=""))
+
+    def state():
+        return text_of(staff.get(url("changelist", q="lunch")), ".field-index_state")
+
+    assert state() == "Being indexed"
+    index_now()
+    assert state() == "By words only"
+
+
+@pytest.mark.parametrize("model", ["skill", "skillversion", "savedquestion"])
+def test_a_list_makes_as_many_queries_for_many_rows_as_for_few(staff, command, tmp_path, model):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            assert staff.get(reverse(f"admin:skills_{model}_changelist")).status_code == 200
+        return len(made)
+
+    few = queries()
+    rows = [{"name": f"s{n}", "description": "a"} for n in range(20)]
+    rows += [{"query": f"q{n}", "skill": f"s{n}"} for n in range(20)]
+    command("import_skills", write_jsonl(tmp_path / "b.jsonl", rows))
+
+    assert queries() == few
+
+
+def upload(browser, text, name="a.csv", **options):
+    data = text.encode("cp949") if isinstance(text, str) else text
+    return browser.post(url("import"), {"file": SimpleUploadedFile(name, data), **options})
+
+
+def test_an_import_is_previewed_and_only_that_file_is_then_imported(staff):
+    sheet = "이름,설명\ngym,헬스장"
+    assert "a.csv, row 3: There is no name." in text_of(upload(staff, f"{sheet}\n,x"))
+    preview = upload(staff, sheet)
+    seen = values_in(preview, "#preview")
+    assert "1 added" in text_of(preview)
+
+    assert "Something changed" in text_of(upload(staff, f"{sheet}과 수영장", **seen))
+    assert not Skill.objects.filter(name="gym").exists()
+    assert "Imported." in text_of(upload(staff, sheet, **seen))
+
+    action = {"action": "export_zip", "_selected_action": pk("gym")}
+    exported = zipfile.ZipFile(io.BytesIO(staff.post(url("changelist"), action).content))
+    assert exported.namelist() == ["gym/SKILL.md", "gym/scripts/hook.py"]
+
+
+def test_an_imports_preview_shows_a_hook_that_is_not_stored_yet(staff):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as files:
+        files.writestr("lunch/SKILL.md", "---\nname: lunch\ndescription: 식단\n---\n")
+        files.writestr("lunch/scripts/hook.py", "finalize = 'previewed'")
+
+    assert "'previewed'" in text_of(upload(staff, archive.getvalue(), "a.zip"), ".added")
+
+
+@pytest.mark.parametrize("first", ["업무명", "이름"])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_sheets_unknown_columns_can_be_mapped(staff, separator, first):
+    header = f"{first}|하는 일|예시|담당"
+    rows = ["업무 목록", header, "gym|헬스장|운동|김", header, "pool|수영장|수영|이"]
+    sheet = "\r\n".join(rows).replace("|", separator)
+    assert "하는 일 헬스장" in text_of(upload(staff, sheet), "#preview table")
+
+    mapped = {"column:업무명": "name", "column:하는일": "description"}
+    upload(staff, sheet, **values_in(upload(staff, sheet, **mapped), "#preview"))
+
+    assert (published("pool").description, published("pool").examples) == ("수영장", ["수영"])
+    assert Skill.objects.count() == len(CATALOGUE) + 2
+
+
+def test_someone_who_may_not_publish_only_saves_drafts():
+    writer, before = someone_who_may("add_skill", "change_skill"), published("lunch")
+
+    review = edit(writer, "lunch", name="renamed", body="a draft", _publish="")
+    assert "Someone who may publish" in text_of(review)
+    assert go_on(writer, review, seen=review.context["check"].digest).status_code == 403
+    writer.post(url("changelist"), {"action": "publish", "_selected_action": pk("lunch")})
+    renaming = writer.patch("/api/skills/lunch/", {"name": "x"}, "application/json")
+    sheet = "이름,설명\ngym,헬스장"
+    upload(writer, sheet, **values_in(upload(writer, sheet), "#preview"))
+
+    assert (renaming.status_code, published("lunch"), published("gym")) == (403, before, None)
+    assert Skill.objects.get(name="lunch").body == "a draft"
+    assert "may not change test questions" in text_of(upload(writer, "질문,스킬\n밥,lunch"))
+
+
+def test_each_page_checks_its_permission():
+    nobody, reader, lunch = someone_who_may(), someone_who_may("view_skill"), pk("lunch")
+    reads = [url("try", q="밥"), url("confusion"), url("template"), url("change", lunch)]
+    writes = [url("feedback"), url("feedback", lunch), url("discard", lunch), url("import")]
+    writes += [url("review", kind) for kind in ("publish", "retire", "reinstate", "restore")]
+    writes += [url("remove_demo"), url("try", q="밥"), url("change", lunch)]
+
+    assert {nobody.get(page).status_code for page in [*reads, url("file", lunch)]} == {403}
+    assert {reader.get(page).status_code for page in reads} == {200}
+    assert {reader.post(page, {"ids": lunch}).status_code for page in writes} == {403}
+    assert reader.post(url("try", q="밥"), {"_example": "", "skill": "lunch"}).status_code == 403
+    assert "식단표 보여줘" in text_of(reader.get(url("change", lunch)), "fieldset[disabled]")

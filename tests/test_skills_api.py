@@ -3,8 +3,6 @@ import zipfile
 
 import httpx2
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.urls import reverse
 
 from access.keys import create_key
 from skills.models import Skill
@@ -172,21 +170,3 @@ def test_the_openapi_description_is_valid_and_its_page_loads_nothing_remote(bare
 
     assert "/api/skills/search/" in bare.http.get("/api/schema/").text
     assert "https://" not in bare.http.get("/api/docs/").text
-
-
-def test_the_admin_imports_and_exports_through_the_same_readers(empty, staff):
-    def upload(text, **options):
-        form = {"file": SimpleUploadedFile("a.csv", text.encode("cp949")), **options}
-        return staff.post(reverse("admin:skills_skill_import"), form).text
-
-    assert "a.csv, row 3: There is no name." in upload("이름,설명\ngym,헬스장\n,x")
-    assert "1 added" in upload("이름,설명\ngym,헬스장", dry_run="on")
-    assert not Skill.objects.exists()
-    upload("이름,설명\ngym,헬스장\npool,수영장")
-
-    action = {"action": "export_zip", "_selected_action": Skill.objects.get(name="gym").pk}
-    response = staff.post(reverse("admin:skills_skill_changelist"), action)
-    assert zipfile.ZipFile(io.BytesIO(response.content)).namelist() == [
-        "gym/SKILL.md",
-        "gym/scripts/hook.py",
-    ]

@@ -32,7 +32,7 @@ def _facet(label: Any, key: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget)
 
 
-class _FilesInput(forms.FileInput):
+class _FilesInput(widgets.UnfoldAdminFileFieldWidget):
     allow_multiple_selected = True
 
 
@@ -123,6 +123,8 @@ class SkillForm(forms.ModelForm[Skill]):
         stored = skill.content() | {key: skill.metadata.get(key, "") for key in METADATA_COLUMNS}
         stored |= {"metadata": list(self._pairs), "hook": self.hook_source}
         self.initial = {**stored, **self.initial, "seen_revision": skill.revision}
+        if isinstance(given := self.initial["examples"], str):  # from the add page's address
+            self.draft.examples = tidy_lines(given.splitlines())
         # Its own come first: a browser sends them in this order, which is the order they run in.
         tools = dict.fromkeys([*skill.required_tools, *sorted(all_tools())])
         self.bundled = sorted(skill.files.keys() - {script.PATH})
@@ -149,6 +151,7 @@ class SkillForm(forms.ModelForm[Skill]):
         return f"{source}\n"
 
     def clean(self) -> dict[str, Any]:
+        super().clean()  # Or the name is not checked for being taken.
         data, stored = self.cleaned_data, self.instance
         content = stored.content() | {"metadata": self._metadata(), "files": self._files()}
         content |= {name: plain(data[name]) for name in {"description", "body"} & data.keys()}

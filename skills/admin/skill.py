@@ -56,7 +56,7 @@ class SkillAdmin(EditorAdmin, TransferAdmin, TrialAdmin):
     list_filter_submit = True
     list_per_page = 50
     list_select_related = ["published"]
-    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
     search_fields = ["name"]
     search_help_text = _("Name, description, example or tool")
     actions = ["publish", "retire", "reinstate", "export_xlsx", "export_zip", "export_genos"]

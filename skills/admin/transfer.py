@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldBooleanWidget
+from unfold.widgets import UnfoldAdminFileFieldWidget, UnfoldBooleanWidget
 
 from access.errors import Refusal
 from skills import exporting, proposals
@@ -27,7 +27,11 @@ _MAPPED = "column:"
 class ImportForm(forms.Form):
     """The browser sends the file with each step, so the server keeps nothing in between."""
 
-    file = forms.FileField(label=_("File"), help_text="SKILL.md, .zip, .xlsx, .csv, .jsonl")
+    file = forms.FileField(
+        label=_("File"),
+        help_text="SKILL.md, .zip, .xlsx, .csv, .jsonl",
+        widget=UnfoldAdminFileFieldWidget,
+    )
     draft = forms.BooleanField(
         label=_("Save as drafts, without publishing"), required=False, widget=UnfoldBooleanWidget
     )

@@ -6,7 +6,6 @@ close call.
 """
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,7 +16,7 @@ from skills.routing.index import Index, Mask
 from skills.routing.messages import gist
 from skills.routing.ngrams import BUCKETS, ngrams
 from skills.routing.overlay import vectors_for
-from skills.routing.rerank import Query
+from skills.routing.rerank import Query, grams_of
 from skills.routing.results import Entry
 from skills.routing.searcher import Searcher, Shortlist
 from skills.routing.snapshot import Snapshot
@@ -39,12 +38,11 @@ _verdicts: WeakKeyDictionary[Index, dict[tuple[object, ...], Verdict]] = WeakKey
 
 
 def queries(snapshot: Snapshot, texts: Sequence[str]) -> Iterator[Query]:
-    """The next batch is embedded while the caller works on this one."""
-    catalogue, groups = snapshot.catalogue, list(batches([gist(text) for text in texts], 128))
-    with ThreadPoolExecutor(1) as ahead:
-        embedded = ahead.map(lambda group: vectors_for(catalogue, group), groups)
-        for group, vectors in zip(groups, embedded, strict=True):
-            yield from (Query(text, vectors.get(text), catalogue.embedding_floor) for text in group)
+    catalogue = snapshot.catalogue
+    for batch in batches([gist(text) for text in texts], 1000):
+        vectors = vectors_for(catalogue, batch)
+        for text, grams in zip(batch, grams_of(batch), strict=True):
+            yield Query(text, grams, vectors.get(text), catalogue.embedding_floor)
 
 
 def _names(shortlist: Shortlist) -> frozenset[str]:

@@ -81,12 +81,14 @@ class Segment:
         return self._buckets[:-1], np.diff(self._starts[:-1])
 
     def coverage(self, buckets: Integers, shares: Floats) -> Floats:
+        if not self.entries:
+            return np.zeros(0)
         places = np.searchsorted(self._buckets, buckets)
         starts = self._starts[places]
         sizes = np.where(self._buckets[places] == buckets, self._starts[places + 1] - starts, 0)
         spans = (
             self._postings[start : start + size]
-            for start, size in zip(starts, sizes, strict=True)
+            for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
             if size
         )
         postings = np.concatenate([self._postings[:0], *spans])
@@ -167,12 +169,15 @@ class Index:
         shares = weights / np.bincount(kinds, weights)[kinds] / 2
         return np.concatenate([s.coverage(buckets, shares) for s in (self.settled, self.recent)])
 
-    def nearest(self, vector: Vectors, allowed: Mask, count: int) -> list[tuple[float, int]]:
-        """The nearest texts, as cosine and place. On PostgreSQL, pgvector does this."""
+    @cached_property
+    def _owners(self) -> Integers:
+        return np.append(self.settled.owners, self.recent.owners + len(self.settled.entries))
+
+    def nearest(self, vector: Vectors, allowed: Mask, count: int) -> tuple[Floats, Integers]:
+        """The nearest texts' cosines and skills' places. On PostgreSQL, pgvector does this."""
         segments = [s for s in (self.settled, self.recent) if s.entries]
         cosines = np.concatenate([segment.vectors @ vector for segment in segments])
-        owners = np.r_[self.settled.owners, self.recent.owners + len(self.settled.entries)]
-        rows = np.flatnonzero(allowed[owners])
+        rows = np.flatnonzero(allowed[self._owners])
         if len(rows) > count:
             rows = rows[np.argpartition(-cosines[rows], count)[:count]]
-        return list(zip(cosines[rows].tolist(), owners[rows].tolist(), strict=True))
+        return cosines[rows], self._owners[rows]

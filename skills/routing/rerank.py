@@ -6,7 +6,8 @@ Nothing is trained, so an edit costs only the embeddings of its new texts.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -36,15 +37,18 @@ _KOREAN = _Mix(dense=3.0, coverage=1.0, description=1.0, centroid=0.25)
 _OTHER = _Mix(dense=6.0, coverage=0.5, description=0.0, centroid=0.5)
 
 
+class _Counted(NamedTuple):
+    lengths: Integers  # how many n-grams each text has
+    buckets: NDArray[np.int32]
+    weights: NDArray[np.float32]
+
+
 @dataclass(frozen=True)
 class Query:
     text: str
+    grams: _Counted  # from `grams_of`
     vector: Vectors | None = None
     floor: float = 0  # the cosine that the model gives to unrelated texts
-
-    @cached_property
-    def grams(self) -> "_Counted":
-        return _counted.__wrapped__((self.text,))
 
     def similarity(self, cosines: Floats) -> Floats:
         """Near 0 for unrelated texts, whichever model it is."""
@@ -83,7 +87,9 @@ def rerank(index: Index, query: Query, entries: Sequence[Entry], coverage: Float
             entry,
             round(float(scores[place]), 4),
             round(float(confidences[place]), 4),
-            sorted(explained[first : first + size], key=lambda pair: -pair[1])[:NEAREST_SHOWN],
+            sorted(explained[first : first + size], key=itemgetter(1), reverse=True)[
+                :NEAREST_SHOWN
+            ],
         )
         for place, (entry, first, size) in enumerate(zip(entries, firsts, sizes, strict=True))
     ]
@@ -102,12 +108,6 @@ def _rows_to_use(entry: Entry, query: Query) -> Integers:
     return np.append(0, 1 + np.argsort(-nearness, kind="stable")[: TEXTS_A_SKILL - 1])
 
 
-class _Counted(NamedTuple):
-    lengths: Integers  # how many n-grams each text has
-    buckets: NDArray[np.int32]
-    weights: NDArray[np.float32]
-
-
 @lru_cache(maxsize=2000)
 def _counted(texts: tuple[str, ...]) -> _Counted:
     """Kept for the skills in demand: hashing a shortlist anew would be a third of a search."""
@@ -116,19 +116,33 @@ def _counted(texts: tuple[str, ...]) -> _Counted:
     return _Counted(lengths, buckets.astype(np.int32), (1 + np.log(counts)).astype(np.float32))
 
 
+def grams_of(messages: Sequence[str]) -> list[_Counted]:
+    """Each one's own. Hashing many together is far quicker than one by one."""
+    if not messages:
+        return []
+    lengths, buckets, weights = _counted.__wrapped__(tuple(messages))
+    return [
+        _Counted(lengths[row : row + 1], buckets[end - size : end], weights[end - size : end])
+        for row, (size, end) in enumerate(zip(lengths, lengths.cumsum(), strict=True))
+    ]
+
+
 def _overlap(index: Index, counted: list[_Counted]) -> Floats:
     """TF-IDF cosines between all the texts, with both kinds of n-gram weighing the same."""
     lengths, buckets, weights = map(np.concatenate, zip(*counted, strict=True))
-    used, columns, holders = np.unique(buckets, return_inverse=True, return_counts=True)
-    rows = np.repeat(np.arange(len(lengths)), lengths)
-    values = weights * index.idf(used)[columns]
+    # By bucket. Sorting keys that carry their places is several times quicker than an argsort.
+    keys = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(buckets)))
+    order, buckets = keys & 0xFFFFFFFF, keys >> 32
+    rows = np.repeat(np.arange(len(lengths)), lengths)[order]
+    values = weights[order] * index.idf(buckets)
     groups = 2 * rows + (buckets & 1)
     values /= np.sqrt(2 * np.bincount(groups, values**2))[groups]
     # Most n-grams are in one text only. Without them the matrix is small enough to be dense.
-    is_shared = holders > 1
-    kept = np.flatnonzero(is_shared[columns])
-    matrix = np.zeros((len(lengths), is_shared.sum()), np.float32)
-    matrix[rows[kept], (is_shared.cumsum() - 1)[columns[kept]]] = values[kept]
+    repeats = np.r_[False, buckets[1:] == buckets[:-1], False]
+    kept = np.flatnonzero(repeats[:-1] | repeats[1:])
+    columns = np.cumsum(~repeats[kept]) - 1
+    matrix = np.zeros((len(lengths), columns.max(initial=-1) + 1), np.float32)
+    matrix[rows[kept], columns] = values[kept]
     cosines = matrix @ matrix.T
     np.fill_diagonal(cosines, np.bincount(rows, values**2, len(lengths)))
     return cosines

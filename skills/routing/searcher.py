@@ -11,7 +11,7 @@ from skills.routing import postgres
 from skills.routing.index import Floats
 from skills.routing.messages import gist, halves, subject_if_brief
 from skills.routing.ngrams import words_of
-from skills.routing.rerank import Query, rerank
+from skills.routing.rerank import Query, grams_of, rerank
 from skills.routing.results import NO_FILTERS, Entry, Filters, Match, Routing
 from skills.routing.snapshot import Snapshot
 
@@ -63,7 +63,7 @@ class Searcher:
     def _search(self, text: str, count: int = 0, *, also: int | None = None) -> Routing:
         if not (words_of(text) and self._allowed.any()):
             return self._routing([], has_vector=bool(self._catalogue.embedding_model))
-        query = Query(text, self._embed(text), self._catalogue.embedding_floor)
+        query = Query(text, grams_of([text])[0], self._embed(text), self._catalogue.embedding_floor)
         return self.score(query, self.shortlist(query, count, also=also))
 
     def shortlist(self, query: Query, count: int = 0, *, also: int | None = None) -> Shortlist:
@@ -108,11 +108,12 @@ class Searcher:
                 self._catalogue.embedding_model, vector, NEAREST_TEXTS, versions
             )
             known = index.places_by_version
-            near = [(cosine, known[version]) for cosine, version in found if version in known]
+            cosines = np.array([cosine for cosine, version in found if version in known])
+            owners = np.array([known[version] for _, version in found if version in known], int)
         else:
-            near = index.nearest(vector, self._allowed, NEAREST_TEXTS)
-        near.sort(key=lambda hit: (-round(hit[0], 5), index.entries[hit[1]].skill_id))
-        return [place for _cosine, place in near]
+            cosines, owners = index.nearest(vector, self._allowed, NEAREST_TEXTS)
+        order = np.lexsort((index.skill_ids[owners], -cosines.astype(float).round(5)))
+        return list(owners[order].tolist())
 
 
 def _distinct(matches: list[Match]) -> list[Match]:

@@ -25,6 +25,12 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   fields.addEventListener("input", edited);
+  // unfold names only the first of several files.
+  fields.addEventListener("change", ({ target }) => {
+    if (!target.files) return;
+    const names = Array.from(target.files, (file) => file.name);
+    target.closest("label").querySelector("[type=text]").value = names.join(", ");
+  });
   // With no model, tools run in the order listed, so a new one goes last.
   django.jQuery("#id_required_tools")
     .on("select2:select", ({ target, params }) => {
