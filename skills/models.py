@@ -134,7 +134,9 @@ class Skill(SkillContent):
 class SkillVersion(SkillContent):
     """A skill as it was published. Never changed afterwards."""
 
-    skill = models.ForeignKey(Skill, models.CASCADE, "versions", db_index=False)
+    skill = models.ForeignKey(
+        Skill, models.CASCADE, "versions", db_index=False, verbose_name=_("skill")
+    )
     number = models.PositiveIntegerField(_("version"))
     name = models.CharField(_("name"), max_length=MAX_NAME_LENGTH, db_index=True)
     author = models.CharField(_("published by"), max_length=200)

@@ -17,6 +17,7 @@ from skills.routing.results import NO_FILTERS
 from skills.shipped import load_shipped_skills
 from skills.tasks import index_now
 from tests.curating import QUESTIONS, edit, go_on, pk, text_of, url, values_in
+from tests.scripted_embeddings import ScriptedEmbeddings
 from tests.site import ROOT
 from tests.skill_files import CATALOGUE, published, write_jsonl
 
@@ -148,6 +149,18 @@ def test_with_no_path_the_command_checks_the_drafts(catalogue, staff, command):
         command("check_skills")
 
 
+def test_a_check_made_without_the_embedding_model_says_so(catalogue, staff, settings, command):
+    with ScriptedEmbeddings() as endpoint:
+        settings.EMBEDDING_BASE_URL, settings.EMBEDDING_MODEL = endpoint.url, "dim-64"
+        index_now()
+        endpoint.status = 404
+
+        assert "by words only" in text_of(edit(staff, "lunch", examples="밥", _publish=""))
+        with pytest.raises(CommandError, match="proves nothing"):
+            command("check_skills")
+        endpoint.shutdown()
+
+
 @pytest.mark.parametrize("mode", ["empty", "hybrid"])
 def test_the_check_agrees_with_really_publishing_and_routing(request, mode):
     request.getfixturevalue(mode)
@@ -242,11 +255,11 @@ def test_confused_pairs_come_from_held_out_examples_and_questions(catalogue, sta
     teaching.save_question("급여 명세서", lunch)
     assert router.search("주차 요금 정산기 위치", drafts=True).claimed == "lunch"
 
-    worst, *others = confused_pairs()
+    pairs = {(pair.one, pair.other): pair.mistakes for pair in confused_pairs()}
 
-    assert (worst.one, worst.other) == ("lunch", "parking")
-    assert ("주차 요금 정산기 위치", "lunch", "parking", True) in worst.mistakes
-    assert ("급여 명세서", "lunch", "payslip", False) in [m for p in others for m in p.mistakes]
+    assert ("주차 요금 정산기 위치", "lunch", "parking", True) in pairs["lunch", "parking"]
+    assert ("급여 명세서", "lunch", "payslip", False) in pairs["lunch", "payslip"]
+    assert list(map(len, pairs.values())) == sorted(map(len, pairs.values()), reverse=True)
     assert "A → B 주차 요금 정산기 위치" in text_of(staff.get(url("confusion", report="")))
 
 

@@ -194,6 +194,7 @@ def test_a_version_shows_as_a_diff_and_is_restored_in_one_click(staff):
         ({"domain": "building"}, "lunch"),
         ({"sector": "finance", "domain": ""}, "payslip"),
         ({"tool": "card_billing_inquiry"}, "payslip"),
+        ({"domain": "\0", "q": "\0"}, ""),
         ({"state": "edited"}, "lunch"),
         ({"state": "retired"}, "parking"),
     ],

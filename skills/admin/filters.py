@@ -6,12 +6,19 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.contrib.filters.admin import DropdownFilter
 
+from skills.checks import is_storable
 from skills.models import Skill, SkillQuerySet
 
 
 def metadata_values(key: str) -> list[str]:
     rows = Skill.objects.filter(retired_at=None).order_by().values_list(KT(f"metadata__{key}"))
     return sorted({str(value) for (value,) in rows.distinct() if value})
+
+
+def _matching(skills: SkillQuerySet, lookup: str, value: str | None) -> SkillQuerySet:
+    if not value:
+        return skills
+    return skills.filter(**{lookup: value}) if is_storable(value) else skills.none()
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -46,8 +53,7 @@ class _MetadataFilter(DropdownFilter):
         return [(value, value) for value in metadata_values(self.parameter_name)]
 
     def queryset(self, request: HttpRequest, skills: SkillQuerySet) -> SkillQuerySet:
-        wanted = {f"metadata__{self.parameter_name}__iexact": self.value()}
-        return skills.filter(**wanted) if self.value() else skills
+        return _matching(skills, f"metadata__{self.parameter_name}__iexact", self.value())
 
 
 class DomainFilter(_MetadataFilter):
@@ -75,5 +81,4 @@ class ToolFilter(DropdownFilter):
 
     def queryset(self, request: HttpRequest, skills: SkillQuerySet) -> SkillQuerySet:
         # SQLite has no JSON containment.
-        wanted = {"required_tools__icontains": f'"{self.value()}"'}
-        return skills.filter(**wanted) if self.value() else skills
+        return _matching(skills, "required_tools__icontains", self.value() and f'"{self.value()}"')

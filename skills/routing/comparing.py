@@ -68,7 +68,7 @@ class Comparison:
         same = {name for name in old.keys() & new.keys() if old[name].texts == new[name].texts}
         self.changed = (old.keys() | new.keys()) - same
         self._changed_entries = [e for e in [*old.values(), *new.values()] if e.name not in same]
-        self.lacked_vectors = False
+        self.lacked_vectors = not all(new[name].vectors.any(1).all() for name in new.keys() - same)
 
     def claims(self, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """For each text, the skill that takes it before, and after."""

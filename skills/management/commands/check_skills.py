@@ -26,7 +26,9 @@ class Command(DatabaseCommand):
             raise CommandError("No skill is published to compare with. Run import_skills first.")
         index_now()
         checked = check(
-            self._import_of(path) if path else proposals.publishing(Skill.objects.all())
+            self._import_of(path)
+            if path
+            else proposals.publishing(Skill.objects.exclude(description=""))
         )
         self._report(checked)
         if checked.lacked_vectors:
