@@ -27,7 +27,7 @@ def offered(results: Mapping[str, list[Any]]) -> list[str]:
 
 
 def may_fill(placeholder: str, fields: set[str]) -> bool:
-    """Also if it looks into a list that has only been seen empty, which says nothing of its rows."""
+    """Also if it looks into a list that was only seen empty, which says nothing of its rows."""
     path = _any_place(placeholder)
     return path in fields or any(
         path.startswith(f"{field}.0") and not any(f.startswith(f"{field}.") for f in fields)
