@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from itertools import cycle, islice, product
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.processes import database_name, installation, table
 from bench.routing import made_up_catalogue, run
@@ -48,10 +49,18 @@ def catalogue(times: int, folder: Path) -> tuple[Path, Path]:
     return skills, questions
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+class Seconds(NamedTuple):
+    elapsed: float
+    cpu: float  # of all threads; other load on the machine moves it less
+
+    def __str__(self) -> str:
+        return f"{self.elapsed:.1f} ({self.cpu:.1f})"
+
+
+def seconds(work: Callable[[], object]) -> Seconds:
+    started, used = time.perf_counter(), time.process_time()
     work()
-    return round(time.perf_counter() - started, 2)
+    return Seconds(time.perf_counter() - started, time.process_time() - used)
 
 
 def probe() -> dict[str, object]:
@@ -75,7 +84,7 @@ def probe() -> dict[str, object]:
     def visit(address: str, expected: str) -> None:
         assert expected in browser.get(f"/admin/skills/skill/{address}").text
 
-    def check(*edited: Skill) -> float:
+    def check(*edited: Skill) -> Seconds:
         for skill in edited:
             skill.examples += [f"{text} 좀" for text in chance.choice(skills).examples[:2]]
         registry.save_drafts(edited, author="bench")
@@ -83,17 +92,25 @@ def probe() -> dict[str, object]:
         return seconds(lambda: visit(f"review/publish/?ids={ids}", "Test questions routed right"))
 
     cold, *warm = [check(skill) for skill in chance.sample(skills, 1 + EDITS)]
-    registry.publish([skill.pk for skill in Skill.objects.edited()[:1]], author="bench")
-    index_now()
+
+    def publish_one() -> None:
+        registry.publish([Skill.objects.edited()[0].pk], author="bench")
+        index_now()
+
+    publish_one()
+    after_a_publish = check(chance.choice(skills))
+    publish_one()
+    browser.post("/admin/skills/skill/prepare/")
     return {
         "Skills": len(skills),
         "Test questions": SavedQuestion.objects.count(),
-        "One skill, cold, s": cold,
-        f"One skill, warm, median of {EDITS}, s": statistics.median(warm),
-        f"One skill, warm, worst of {EDITS}, s": max(warm),
-        "One skill, first after a publish, s": check(chance.choice(skills)),
-        "20 skills at once, warm, s": check(*chance.sample(skills, 20)),
-        "Confused skills, first visit, s": seconds(lambda: visit("confusion/?report", "Mistakes")),
+        "One skill, cold": cold,
+        f"One skill, warm, median of {EDITS}": statistics.median_low(warm),
+        f"One skill, warm, worst of {EDITS}": max(warm),
+        "One skill, first after a publish": after_a_publish,
+        "The same, prepared by the editor": check(chance.choice(skills)),
+        "20 skills at once, warm": check(*chance.sample(skills, 20)),
+        "Confused skills, first visit": seconds(lambda: visit("confusion/?report", "Mistakes")),
     }
 
 
@@ -103,7 +120,7 @@ def main() -> None:
     parser.add_argument("--probe", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.probe:
-        return print(json.dumps(probe()))
+        return print(json.dumps({label: str(value) for label, value in probe().items()}))
     columns = []
     for times in options.times:
         with installation() as site:
@@ -113,7 +130,9 @@ def main() -> None:
             figures = run(sys.executable, "-m", "bench.publish_check", "--probe", **site)
             columns.append(json.loads(figures))
     rows: list[list[object]] = [[label, *(each[label] for each in columns)] for label in columns[0]]
-    return table([database_name(), *(f"Demo × {times}" for times in options.times)], rows)
+    return table(
+        [f"{database_name()}, seconds (CPU)", *(f"Demo × {times}" for times in options.times)], rows
+    )
 
 
 if __name__ == "__main__":

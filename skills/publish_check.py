@@ -13,7 +13,7 @@ from skills.changes import changing_catalogue
 from skills.models import Catalogue, SavedQuestion, Skill
 from skills.proposals import Proposal
 from skills.routing import overlay, router
-from skills.routing.comparing import Comparison
+from skills.routing.comparing import Comparison, queries, verdict
 
 
 @dataclass(frozen=True, order=True)
@@ -113,6 +113,13 @@ def _questions(proposal: Proposal) -> dict[str, str]:
     names[None] = ""
     saved = SavedQuestion.objects.values_list("text", "skill")
     return {text: names[skill] for text, skill in saved if skill in names} | proposal.questions
+
+
+def prepare() -> None:
+    """Do now the half of a check that does not depend on the change. This process remembers it."""
+    snapshot = router.as_published()
+    for query in queries(snapshot, list(SavedQuestion.objects.values_list("text", flat=True))):
+        verdict(snapshot, query)
 
 
 def check(proposal: Proposal) -> Check:

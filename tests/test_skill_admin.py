@@ -297,7 +297,7 @@ def test_each_page_checks_its_permission():
     reads = [url("try", q="밥"), url("confusion"), url("template"), url("change", lunch)]
     writes = [url("feedback"), url("feedback", lunch), url("discard", lunch), url("import")]
     writes += [url("review", kind) for kind in ("publish", "retire", "reinstate", "restore")]
-    writes += [url("remove_demo"), url("try", q="밥"), url("change", lunch)]
+    writes += [url("prepare"), url("remove_demo"), url("try", q="밥"), url("change", lunch)]
 
     assert {nobody.get(page).status_code for page in [*reads, url("file", lunch)]} == {403}
     assert {reader.get(page).status_code for page in reads} == {200}

@@ -15,7 +15,8 @@ def test_a_curator_writes_checks_publishes_and_rolls_back(web, bare, staff, page
     tab.goto(url("add", examples="주차장 어디예요\n젤리 몇 개 있어?"))
     expect(tab.locator("[data-feedback=examples]")).to_contain_text("jelly_balance_inquiry")
     tab.fill("#id_name", name)
-    tab.fill("#id_description", "본사 주차장 위치와 요금을 안내한다.")
+    with tab.expect_response("**/prepare/"):
+        tab.fill("#id_description", "본사 주차장 위치와 요금을 안내한다.")
     tab.fill("#id_examples", "주차장 어디예요\n주차 요금 얼마예요")
     tab.fill("#id_body", "**지하**로 안내한다.")
     tab.get_by_role("button", name="Preview").click()

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 
 from access.errors import Refusal
 from access.markdown import to_html
-from skills import registry, tool_fields
+from skills import publish_check, registry, tool_fields
 from skills.admin.base import SkillsAdmin, require
 from skills.admin.filters import metadata_values
 from skills.admin.form import SkillForm
@@ -58,6 +58,7 @@ class EditorAdmin(SkillsAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.route("feedback/", self.feedback_view, "feedback"),
+            self.route("prepare/", self.prepare_view, "prepare"),
             self.route("<int:pk>/feedback/", self.feedback_view, "feedback"),
             self.route("<int:pk>/file/", self.file_view, "file"),
             self.route("<int:pk>/discard/", self.discard_view, "discard"),
@@ -120,6 +121,12 @@ class EditorAdmin(SkillsAdmin):
         form = SkillForm(request.POST, instance=get_object_or_404(Skill, pk=pk) if pk else None)
         form.full_clean()
         return JsonResponse(_feedback(form))
+
+    @method_decorator(require_POST)
+    def prepare_view(self, request: HttpRequest) -> HttpResponse:
+        require(self.has_change_permission(request) or self.has_add_permission(request))
+        publish_check.prepare()
+        return HttpResponse(status=204)
 
     def file_view(self, request: HttpRequest, pk: int) -> FileResponse:
         require(self.has_view_permission(request))

@@ -25,6 +25,14 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   fields.addEventListener("input", edited);
+  // Editing these leads to a check, so the server can start on it while the curator types.
+  let prepared;
+  for (const field of [form.elements.description, form.elements.examples]) {
+    field.addEventListener("input", () => {
+      const headers = { "X-CSRFToken": form.elements.csrfmiddlewaretoken.value };
+      prepared ??= fetch(fields.parentNode.dataset.preparedAt, { method: "POST", headers });
+    });
+  }
   // unfold names only the first of several files.
   fields.addEventListener("change", ({ target }) => {
     if (!target.files) return;
