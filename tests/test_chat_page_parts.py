@@ -1,0 +1,161 @@
+"""What the chat page's server side gives, and to whom."""
+
+import uuid
+from datetime import timedelta
+
+import pytest
+from bs4 import BeautifulSoup
+from django.contrib.auth import get_user
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
+
+from access.keys import staff_caller
+from desk.chat.answers import answer_html
+from desk.chat.diff import changes
+from history import sessions
+from history.citations import Source
+from history.models import Session, Turn
+from history.sql import storable_json
+from tests.test_socket import dial as dial
+from tests.test_socket import staff_with
+
+SOURCES = {
+    "0:0": Source("0:0", '" onclick="x', 'https://a.test/"x'),
+    "0†chart": Source("0†chart", "<ours>", drawing='<svg viewBox="0 0 640 300"></svg>'),
+    "1†chart": Source("1†chart", "theirs", drawing="<iframe src='https://a.test/'></iframe>"),
+}
+
+
+def stored_chat(staff, turns, **fields):
+    caller = staff_caller(get_user(staff))
+    caller = caller.in_session(uuid.uuid4().hex, caller.user)
+    session = sessions.claim(caller, new_turns=turns).id
+    said = [{"question": f"question {n}", "answer": f"answer {n}"} for n in range(1, turns + 1)]
+    Turn.objects.bulk_create(
+        Turn(session_id=session, number=number, agent="plain", status="answered", **text | fields)
+        for number, text in enumerate(said, start=1)
+    )
+    return caller.session
+
+
+def test_each_is_led_to_what_they_may_use(db):
+    assert Client().get("/?q=a").url == "/admin/login/?next=/%3Fq%3Da"
+    assert Client().get("/page/sessions/").status_code == 401
+    watcher, operator = staff_with("watch"), staff_with("chat")
+    assert watcher.get("/").url == operator.get("/live/").url == "/admin/"
+    assert watcher.get("/page/turns/").status_code == operator.get("/page/live/").status_code == 403
+    page = operator.get("/?drafts=1").text
+    assert "data-drafts" not in page and "takes the permission" in page
+
+
+def test_a_turn_is_its_owners_and_a_watchers_only_while_it_is_recent(db):
+    owner, other, watcher = staff_with("chat"), staff_with("chat"), staff_with("watch")
+    answer = "010-9876-5432 【0†chart】"
+    chat = stored_chat(owner, 1, answer=answer, sources=storable_json(list(SOURCES.values())))
+    turns = Turn.objects.filter(session__external_id=chat)
+    url = f"/page/turns/{turns.get().pk}/"
+
+    for reader in (owner, staff_with("watch", "view_numbers")):
+        assert "9876" in reader.get(url).text and "/charts/" in reader.get(url).text
+    masked = watcher.get(url).text
+    assert "***-****-****" in masked
+    assert "9876" not in masked and "/charts/" not in masked
+    assert other.get(url).status_code == other.get(f"{url}details/").status_code == 404
+    assert "question 1" not in other.get(f"/?chat={chat}").text
+
+    turns.update(updated_at=timezone.now() - timedelta(hours=2))
+    assert watcher.get(url).status_code == 404
+    assert chat not in watcher.get("/page/live/").text
+    assert staff_with("watch", "view_turn").get(url).status_code == 200
+
+
+def test_a_long_chat_takes_no_more_queries_than_a_short_one(db, staff):
+    def queries(turns):
+        chat = stored_chat(staff, turns)
+        with CaptureQueriesContext(connection) as made:
+            assert f"answer {turns}<" in staff.get(f"/?chat={chat}").text
+        return len(made)
+
+    assert queries(1) == queries(500)
+
+
+def test_a_long_list_of_chats_comes_in_parts(db, staff):
+    for _ in range(51):
+        stored_chat(staff, 1)
+    Session.objects.filter(pk=Session.objects.latest("pk").pk).update(title="<b>")
+
+    first, whole = (staff.get(f"/page/sessions/?count={count}").text for count in ("", 100))
+
+    assert (first.count("data-chat"), whole.count("data-chat")) == (50, 51)
+    assert 'value="100"' in first and "<b>" not in first
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("/page/turns/?chat=%00", 400),
+        ("/page/sessions/?count=-1", 400),
+        ("/page/sessions/?search=%00", 200),
+        ("/page/welcome/?agent=nobody", 404),
+        (f"/page/turns/{'9' * 30}/", 404),
+    ],
+)
+def test_a_bad_address_is_no_server_error(db, staff, path, status):
+    assert staff.get(path).status_code == status
+
+
+def test_charts_come_from_this_site_and_only_ours_as_an_image(settings):
+    settings.PUBLIC_URL = "https://public.test"
+
+    html = BeautifulSoup(answer_html("【0†chart】【1†chart】", SOURCES, 1), "html.parser")
+
+    assert (html.img["src"][:12], html.img["alt"]) == ("/charts/1-0:", "<ours>")
+    assert (html.a["href"][:12], html.iframe) == ("/charts/1-1:", None)
+
+
+def test_raw_html_keeps_its_lines_and_a_cell_can_break_one():
+    assert "<p>&lt;div&gt;<br>a</p>" in answer_html("text\n\n<div>\na", {}, 1)
+    table = answer_html("| a |\n| - |\n| b<br>c `<br>` |", {}, 1)
+    assert "<td>b<br>c <code>&lt;br&gt;</code></td>" in table
+
+
+@pytest.mark.parametrize("number", ["***-****-****", "010-****-5678", "******-*******", "*" * 11])
+def test_a_masked_number_is_not_taken_for_emphasis(number):
+    html = answer_html(f"**a** {number}, {number} `{number}`", {}, 1)
+
+    assert html == f"<p><strong>a</strong> {number}, {number} <code>{number}</code></p>\n"
+
+
+PIECES = ["【0:0】", "【0†chart】", "[a](http://a.test ", '"', ">", ")", "`", "\n", "http://a.test"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_a_citation_cannot_break_out_of_where_it_stands(text):
+    for source in (text, f'[a](http://a.test "{text}")'):
+        for tag in BeautifulSoup(answer_html(source, SOURCES, 1), "html.parser").find_all("a"):
+            assert tag.attrs.keys() <= {"class", "href", "title", "target", "rel"}
+            assert "class=" not in tag.get("title", "")
+
+
+@given(*[st.lists(st.sampled_from(["카페", "가", " ", "\n", "a", "!", "👍🏽"])).map("".join)] * 2)
+def test_a_diff_holds_both_texts(old, new):
+    runs = changes(old, new)
+
+    assert "".join(run.text for run in runs if run.kind != "del") == new
+    assert "".join("".join(r.text for r in runs if r.kind != "ins").split()) == "".join(old.split())
+
+
+def test_the_socket_renders_for_staff_alone_and_within_bounds(bare, dial, staff):
+    peer = dial(bare, login=staff)
+    chart = {"text": "【0†chart】", "turn": 1, "charts": {"0†chart": SOURCES["0†chart"].iframe()}}
+
+    assert "<strong>a</strong>" in peer.call("markdown", text="**a** " * 3000)["data"]
+    assert "/charts/" not in peer.call("markdown", **chart)["data"]
+    assert peer.call("markdown", text="a" * 20_001)["event"] == "error"
+    assert "at once" in peer.call("markdown", text="", urls={"a": "a" * 300_000})["data"]
+    for event in ("markdown", "stage"):
+        assert "permission" in dial(bare).call(event, text="a")["data"]
