@@ -1,15 +1,16 @@
 """Markdown from people and models, as HTML that runs nothing and loads nothing."""
 
 import re
+from itertools import accumulate
 
 import comrak
 import nh3
+from django.utils.html import escape
 from django.utils.safestring import SafeString
 
-_EXTENSIONS = comrak.ExtensionOptions()
-_EXTENSIONS.table = _EXTENSIONS.autolink = True
-# Lets **강조**는 close before a particle. Strikethrough stays off: 3~5일, 7~9일 are ranges.
-_EXTENSIONS.cjk_friendly_emphasis = True
+LONGEST_LINKED_LINE = 5000
+DEEPEST = 100
+
 _RENDERING = comrak.RenderOptions()
 _RENDERING.escape = _RENDERING.hardbreaks = True
 
@@ -17,13 +18,15 @@ _RENDERING.escape = _RENDERING.hardbreaks = True
 _MASKED = re.compile(r"(?:\*{2,3}[-.)]|\*{3} )?\*{4,}")
 _STAND_IN = "\ufdd0"
 
-# Only comrak's own tags can match, since it has escaped every "<" and '"' of the text.
+# Only comrak's own tags can match these, since it has escaped every "<" and '"' of the text.
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
+_NESTING = re.compile(r"<(/?)(?:blockquote|li|em|strong)>")
 # A block of raw HTML comes out escaped but in no tag, where its lines would run together.
 _RAW_BLOCK = re.compile(r"(\A|(?:</(?:p|[ou]l|pre|table|blockquote|h\d)>|<hr />)\n)(&lt;[^<]*)")
-# A table's cell has no other way to break a line, and models use it.
+# A table's cell has no other way to break a line than <br>, and models use it.
 _CELL = re.compile(r"<td.*</td>")
 _CODE_OR_BREAK = re.compile(r"(<code>[^<]*</code>)|&lt;br ?/?&gt;")
+
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     attributes={"a": {"href", "title"}, "ol": {"start"}, "th": {"align"}, "td": {"align"}},
@@ -35,14 +38,35 @@ _CLEANER = nh3.Cleaner(
 
 def to_html(text: str) -> SafeString:
     """Raw HTML shows as text. An image becomes a link, as fetching it could leak what it names."""
-    text = _MASKED.sub(lambda masked: masked[0].replace("*", _STAND_IN), text)
-    html = comrak.render_markdown(text, extension_options=_EXTENSIONS, render_options=_RENDERING)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    source = _MASKED.sub(lambda masked: masked[0].replace("*", _STAND_IN), text)
+    html = comrak.render_markdown(
+        source, extension_options=_extensions_for(text), render_options=_RENDERING
+    )
+    # Cleaning takes time by the square of the depth.
+    depths = accumulate(-1 if closes else 1 for closes in _NESTING.findall(html))
+    if max(depths, default=0) > DEEPEST:
+        return SafeString(_paragraph(escape(text)))
     html = _IMAGE.sub(lambda image: f'<a href="{image[1]}">{image[2] or image[1]}</a>', html)
-    html = _RAW_BLOCK.sub(_as_paragraph, html)
+    html = _RAW_BLOCK.sub(lambda raw: raw[1] + _paragraph(raw[2]), html)
     html = _CELL.sub(lambda cell: _CODE_OR_BREAK.sub(lambda m: m[1] or "<br>", cell[0]), html)
     return SafeString(_CLEANER.clean(html.replace(_STAND_IN, "*")))
 
 
-def _as_paragraph(raw: re.Match[str]) -> str:
-    lines = raw[2].rstrip().replace("\n", "<br>")
-    return f"{raw[1]}<p>{lines}</p>"
+def _extensions_for(text: str) -> comrak.ExtensionOptions:
+    """Without those that would take the whole process down on this text."""
+    blocks = [block.split("\n") for block in text.split("\n\n")]
+    cells = sum(len(lines) * max(line.count("|") for line in lines) for lines in blocks)
+    options = comrak.ExtensionOptions()
+    # Short rows are filled up, so 20 kB under one wide header can make gigabytes.
+    options.table = cells <= len(text) + 10_000
+    # comrak recurses once for each e-mail address in a line, until the stack overflows.
+    options.autolink = all(len(line) <= LONGEST_LINKED_LINE for lines in blocks for line in lines)
+    # Lets **강조**는 close before a particle. Strikethrough stays off: 3~5일, 7~9일 are ranges.
+    options.cjk_friendly_emphasis = True
+    return options
+
+
+def _paragraph(escaped: str) -> str:
+    lines = escaped.rstrip().replace("\n", "<br>")
+    return f"<p>{lines}</p>"

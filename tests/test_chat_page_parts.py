@@ -130,6 +130,18 @@ def test_a_masked_number_is_not_taken_for_emphasis(number):
     assert html == f"<p><strong>a</strong> {number}, {number} <code>{number}</code></p>\n"
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["a@b.c " * 40_000, ">" * 20_000, "|a" * 500 + "\r" + "|-" * 500 + "\r" + "a\r" * 1000],
+    ids=["addresses", "depth", "short rows"],
+)
+def test_markdown_that_would_exhaust_the_server_shows_as_text(text):
+    html = answer_html(text, {}, 1)
+
+    assert {tag.name for tag in BeautifulSoup(html, "html.parser").find_all()} <= {"p", "br"}
+    assert len(html) >= len(text)
+
+
 PIECES = ["【0:0】", "【0†chart】", "[a](http://a.test ", '"', ">", ")", "`", "\n", "http://a.test"]
 
 
