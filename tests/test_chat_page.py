@@ -22,9 +22,9 @@ from tests.test_socket import staff_with
 expect.set_options(timeout=15_000)
 
 CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
-GIVE_FILE = """([kind, name]) => {
+GIVE_FILE = """([kind, name, padding = 0]) => {
     const files = new DataTransfer();
-    files.items.add(new File([`the text of ${name}`], name));
+    files.items.add(new File([`the text of ${name}`, " ".repeat(padding)], name));
     document.querySelector("#question").dispatchEvent(kind === "drop"
         ? new DragEvent(kind, {dataTransfer: files, bubbles: true, cancelable: true})
         : new ClipboardEvent(kind, {clipboardData: files, bubbles: true, cancelable: true}));
@@ -285,8 +285,7 @@ def test_files_and_the_list_of_chats(web, model, staff, page):
     tab.evaluate(GIVE_FILE, ["drop", "dropped.txt"])
     tab.evaluate(GIVE_FILE, ["paste", "pasted.txt"])
     expect(tab.locator("#waiting [data-id]")).to_have_count(3)
-    huge = b"x" * (settings.MAX_UPLOAD_BYTES + 1)
-    tab.set_input_files("#picker", {"name": "huge.txt", "mimeType": "text/plain", "buffer": huge})
+    tab.evaluate(GIVE_FILE, ["drop", "huge.txt", settings.MAX_UPLOAD_BYTES])
     expect(tab.locator(".refused")).to_contain_text("huge.txt is over the limit")
     tab.reload()
     button(tab, "Remove dropped.txt").click()

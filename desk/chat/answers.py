@@ -25,7 +25,7 @@ def answer_html(
         return "".join(
             piece
             if isinstance(piece, str)
-            else "".join(_source(source, turn_id, with_charts) for source in piece)
+            else " ".join(_source(source, turn_id, with_charts) for source in piece)
             for piece in pieces(part, sources)
         )
 

@@ -6,10 +6,12 @@ from typing import Literal
 
 from django.utils import timezone
 
+from agents.approval import is_yes
 from history.models import Status, Turn
 from mcpbridge.models import Confirmation
 
 AWAITING_CONFIRMATION = "T428"  # the result of the call that a turn ended on
+REPLIES_READ = 20
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ def split(turn: Turn, asked: Confirmation | None, *, proposed: bool) -> tuple[st
     said = said.removesuffix(asked.text)
     if asked.used_at:
         return said, Card("confirmed", asked.text)
-    if not is_latest:
+    later = Turn.objects.filter(session=turn.session_id, number__gt=turn.number)
+    # A session has one unused confirmation at most, so this query is not made for each turn.
+    if not all(map(is_yes, later.values_list("question", flat=True)[:REPLIES_READ])):
         return said, Card("dropped", asked.text)
     if not asked.is_open:
         return said, Card("expired", asked.text)

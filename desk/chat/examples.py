@@ -69,7 +69,7 @@ def _by_kind(agent: Agent) -> tuple[str, list[str]]:
 
 
 def _from_skills(agent: Agent) -> list[Example]:
-    """Look-ups from different domains, and then one action."""
+    """Look-ups from different domains, else skills with no tool, and then one action."""
     tools, with_model = all_tools(), has_model(agent)
     skills = Skill.objects.live()
     if agent.skills.exists():
@@ -77,7 +77,7 @@ def _from_skills(agent: Agent) -> list[Example]:
     # A team's own skills, which have no origin, come before those that were shipped.
     skills = skills.select_related("published").order_by("origin", "name")[:SKILLS_CONSIDERED]
     by_domain: dict[str, list[Example]] = {}
-    actions = []
+    actions, talks = [], []
     for skill in skills.only("origin", "published"):
         version = skill.published
         if not (version and version.examples and tools.keys() >= set(version.required_tools)):
@@ -90,11 +90,13 @@ def _from_skills(agent: Agent) -> list[Example]:
         example = Example(_question_of(version), confirms, skill.origin)
         if confirms:
             actions.append((takes_arguments, example))
-        else:
+        elif needed:
             by_domain.setdefault(str(version.metadata.get("domain")), []).append(example)
+        else:
+            talks.append(example)
     # One that takes no arguments gets to its card without a question back.
     action = [example for _takes, example in sorted(actions, key=lambda pair: pair[0])[:1]]
-    look_ups = list(filter(None, chain.from_iterable(zip_longest(*by_domain.values()))))
+    look_ups = list(filter(None, chain.from_iterable(zip_longest(*by_domain.values())))) + talks
     return look_ups[: OFFERED - len(action)] + action
 
 

@@ -79,8 +79,11 @@ async function sync() {
   const visit = chat;
   if (!visit.id) return;
   if (socket.isOpen) await socket.call("join", { chatId: visit.id });
+  const edits = files.edits;
   const part = await getPart("turns/", { chat: visit.id });
-  if (visit === chat) showLatest(part);
+  if (visit !== chat) return;
+  if (edits === files.edits) files.show(find(".batch", part).children);
+  showLatest(part);
 }
 
 function showLatest(part) {
@@ -98,7 +101,6 @@ function showLatest(part) {
   }
   chat.isLoading = false;
   thread.merge(part);
-  files.show(batch.children);
   if (isApart) offerEarlier(batch);
 }
 
@@ -145,15 +147,20 @@ const isFree = () => !(thread.isBusy || chat.isAsking);
 async function ask(message) {
   const visit = chat;
   if (!isFree()) return false;
-  if (files.isUploading) return toast(say("stillUploading")), false;
+  if (files.isUploading) {
+    toast(say("stillUploading"));
+    return false;
+  }
   visit.isAsking = true;
+  files.dismissRefused();
   followEnd();
   composer.focus();
   try {
     await socket.call("ask", { chatId: named(), agent: picker.value, drafts, ...message });
     return true;
   } catch (error) {
-    return report(error), false;
+    report(error);
+    return false;
   } finally {
     visit.isAsking = false;
   }
@@ -205,5 +212,6 @@ const first = new DocumentFragment();
 first.append(...thread.element.childNodes);
 chat = { id: idInAddress(), isLoading: true };
 sessions.select(chat.id);
+files.show(find(".batch", first).children);
 showLatest(first);
 composer.focus();

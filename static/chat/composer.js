@@ -4,6 +4,8 @@ import { find } from "./dom.js";
 
 const COMPOSING = 229;
 
+const isTouched = () => matchMedia("(pointer: coarse)").matches;
+
 export class Composer {
   #box = find("#question");
   #form = find("#composer");
@@ -14,7 +16,8 @@ export class Composer {
     this.#box.addEventListener("keydown", (event) => {
       // That Enter only finishes a syllable. Safari says so by the key's code alone.
       if (event.isComposing || event.keyCode === COMPOSING) return;
-      if (event.key !== "Enter" || event.shiftKey) return;
+      // A phone's keyboard has no Shift+Enter, so there only the button sends.
+      if (event.key !== "Enter" || event.shiftKey || isTouched()) return;
       event.preventDefault();
       this.#form.requestSubmit();
     });
@@ -22,7 +25,10 @@ export class Composer {
       event.preventDefault();
       onSend();
     });
-    find("#stop").addEventListener("click", () => (this.focus(), onStop()));
+    find("#stop").addEventListener("click", () => {
+      this.focus();
+      onStop();
+    });
     addEventListener("resize", () => this.#fit());
     this.#fit();
   }
@@ -38,7 +44,7 @@ export class Composer {
 
   /** Not on a phone, where the keyboard would cover the answer. */
   focus() {
-    if (matchMedia("(pointer: fine)").matches) this.#box.focus();
+    if (!isTouched()) this.#box.focus();
   }
 
   update({ isBusy, hasFiles }) {

@@ -4,6 +4,7 @@ import { Refusal, blank, find, ignore, report, say, toast } from "./dom.js";
 import { change, sessionUrl, upload } from "./http.js";
 
 export class Files {
+  edits = 0; // A list that the server made before the latest edit is out of date.
   #list = find("#waiting");
   #limit = Number(find("#composer").dataset.maxBytes);
   #chat;
@@ -40,9 +41,13 @@ export class Files {
     this.#list.replaceChildren();
   }
 
+  dismissRefused() {
+    for (const row of this.#list.querySelectorAll(".refused")) row.remove();
+  }
+
   /** Drops the files that a turn has taken, and shows those that the server says are waiting. */
   show(waiting) {
-    for (const row of this.#list.querySelectorAll("li:not(:has(progress))")) row.remove();
+    for (const row of this.#list.querySelectorAll("[data-id]")) row.remove();
     for (const { value, textContent } of waiting) this.#keep(this.#row(textContent), value);
     this.#onChange();
   }
@@ -75,6 +80,7 @@ export class Files {
       } catch (error) {
         if (error.status !== 404) return report(error);
       }
+      this.edits++;
       row.remove();
       find("#question").focus();
       this.#onChange();
@@ -119,6 +125,7 @@ export class Files {
       row.classList.add("refused");
       find("small", row).textContent = error.message;
     }
+    this.edits++;
     this.#onChange();
   }
 }

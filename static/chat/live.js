@@ -66,7 +66,7 @@ function list(news) {
   filter(row);
   if (news.turn === watched) mark();
   if (rows.size > MOST_ROWS) forgetOldest();
-  find("#running").value = feed.querySelectorAll('[data-status="running"]').length;
+  find("#running").textContent = feed.querySelectorAll('[data-status="running"]').length;
 }
 
 function forgetOldest() {

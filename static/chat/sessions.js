@@ -33,7 +33,10 @@ export class Sessions {
     onAction(this.#list, {
       rename: (button) => this.#rename(button.parentElement),
       erase: (button) => this.#erase(button.parentElement, onErase),
-      more: (button) => ((this.#count = button.value), this.refresh()),
+      more: (button) => {
+        this.#count = button.value;
+        return this.refresh();
+      },
     });
   }
 
