@@ -45,6 +45,8 @@ bench: install .venv-peers/installed
 	$(BIN)/python -m bench.history
 	$(BIN)/python -m bench.agents
 	$(BIN)/python -m bench.push
+	$(BIN)/python -m bench.publish_check
+	$(BIN)/python -m bench.admin
 
 # semantic-router's dependencies conflict with ours.
 .venv-peers/installed: bench/peers.txt

@@ -19,7 +19,8 @@ def _without_messages(error: BaseException) -> str:
     link: BaseException | None = error
     while link and len(lines) < 200:
         lines += [f"{type(link).__module__}.{type(link).__qualname__}\n"]
-        lines += traceback.format_tb(link.__traceback__)
+        frames = traceback.walk_tb(link.__traceback__)
+        lines += [f"  {f.f_code.co_filename}:{line} in {f.f_code.co_name}\n" for f, line in frames]
         link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
     return "".join(lines).rstrip()
 

@@ -8,8 +8,9 @@ from access.db import in_database
 from access.text import decode
 from mcpbridge.envelope import Envelope, failure, success
 from skills.checks import MAX_DESCRIPTION
-from skills.models import Blob, Skill, SkillVersion
+from skills.models import Blob, SkillVersion
 from skills.replies import for_a_model
+from skills.routing import router
 from skills.routing.results import Filters, Match
 
 PAGE_CHARS = 12_000
@@ -69,18 +70,20 @@ def skills_block(
     ]
 
 
-async def load(arguments: dict[str, Any], filters: Filters) -> tuple[SkillVersion | None, Envelope]:
+async def load(
+    arguments: dict[str, Any], filters: Filters, drafts: bool
+) -> tuple[SkillVersion | None, Envelope]:
     name, path = str(arguments.get("name")), str(arguments.get("file") or "")
     page = str(arguments.get("page") or 1)
     if not page.isdecimal() or len(page) > 6 or int(page) < 1:
         return None, failure("T400", "Give a skill's name, and a page number from 1.")
-    return await in_database(_load, name, path, int(page), filters)
+    return await in_database(_load, name, path, int(page), filters, drafts)
 
 
 def _load(
-    name: str, path: str, page: int, filters: Filters
+    name: str, path: str, page: int, filters: Filters, drafts: bool
 ) -> tuple[SkillVersion | None, Envelope]:
-    version = Skill.objects.published_version(name)
+    version = router.version_named(name, drafts=drafts)
     if not (version and filters.allows_id(version.skill_id)):
         return None, failure("T404", f"There is no skill named {name}. Try search_skills.")
     if not path:

@@ -25,7 +25,7 @@ from mcpbridge.models import Source
 from skills.hooks import script
 from skills.hooks.runner import SkillHooks
 from skills.hooks.sandbox import HookFailed
-from skills.models import Skill, SkillVersion
+from skills.models import SkillVersion
 from skills.routing import router
 from skills.routing.results import Filters, Match
 from skills.tools import RESERVED_NAMES, Tool
@@ -94,6 +94,7 @@ class Toolbox:
                 filters=self._filters,
                 listed=SHORTLIST,
                 whole=CANDIDATES,
+                drafts=turn.ask.drafts,
             )
             step.name, step.data = routing.claimed, routing.as_data()
         self._ranked = routing.matches
@@ -106,9 +107,9 @@ class Toolbox:
 
     async def resume(self, skill_name: str) -> None:
         """Go on with the skill that proposed an action, in place of routing."""
-        skill = (
-            await in_database(Skill.objects.published_version, skill_name) if skill_name else None
-        )
+        drafts, skill = self._turn.ask.drafts, None
+        if skill_name:
+            skill = await in_database(router.version_named, skill_name, drafts=drafts)
         self._skill_is_gone = bool(skill_name) and skill is None
         if skill:
             self._briefed, self.claimed, self._turn.skill = [skill], skill, skill.name
@@ -177,7 +178,7 @@ class Toolbox:
             elif position >= MAX_CALLS_A_ROUND:
                 result = failure("T429", f"At most {MAX_CALLS_A_ROUND} calls run in one round.")
             elif tool:
-                outcome = await self._through_the_gate(tool.name, arguments, skill)
+                outcome = await self._through_the_gate(step, tool.name, arguments, skill)
                 assert outcome is not None  # Only a call with an approval can get None.
                 result = self._hold(outcome, call) if isinstance(outcome, Proposal) else outcome
             elif self._turn.agent.uses_skills and call.name == "load_skill":
@@ -187,6 +188,8 @@ class Toolbox:
             else:
                 result = failure("T404", f"The tool {call.name} is not on offer in this turn.")
             step["result"] = result
+            if self.proposed and self.proposed[1] is call:
+                step["asked"] = self.proposed[0].text
         return result
 
     async def run_approved(self, call: ToolCall, confirmation_id: UUID) -> Envelope | None:
@@ -196,7 +199,9 @@ class Toolbox:
         arguments, approval = call.arguments or {}, Approval(Source.CHAT, confirmation_id)
         with self._recorded(call, arguments) as step:
             step["confirmation"] = str(confirmation_id)
-            result = await self._through_the_gate(call.name, arguments, self.claimed, approval)
+            result = await self._through_the_gate(
+                step, call.name, arguments, self.claimed, approval
+            )
             if not isinstance(result, dict):
                 return None
             self._just_ran = (call.name, arguments)
@@ -205,19 +210,22 @@ class Toolbox:
 
     async def _through_the_gate(
         self,
+        step: dict[str, Any],
         name: str,
         arguments: dict[str, Any],
         skill: SkillVersion | None,
         approval: Approval | None = None,
     ) -> Envelope | Proposal | None:
-        caller = self._turn.caller
+        hooks = self.hooks(skill) if skill else None
+        if hooks:
+            step["hooks"] = hooks.log
         result = await gate.call_tool(
-            name, arguments, caller, tools=self.tools, skill=skill, approval=approval
+            name, arguments, self._turn.caller, tools=self.tools, hooks=hooks, approval=approval
         )
         # The standard finalize only picks among the templates, which the model has already.
-        if skill and script.is_bundled(skill) and isinstance(result, dict):
+        if hooks and script.is_bundled(hooks.skill) and isinstance(result, dict):
             with suppress(HookFailed):
-                return {**result, "reply": await self.hooks(skill).finalize({name: result})}
+                return {**result, "reply": await hooks.finalize({name: result})}
         return result
 
     def _hold(self, proposal: Proposal, call: ToolCall) -> Envelope:
@@ -256,7 +264,7 @@ class Toolbox:
             self._turn.skill = skill.name
 
     async def _load_skill(self, arguments: dict[str, Any]) -> Envelope:
-        skill, result = await skill_reading.load(arguments, self._filters)
+        skill, result = await skill_reading.load(arguments, self._filters, self._turn.ask.drafts)
         if skill and skill not in self._loaded:
             self._loaded.append(skill)
             await self._note_directives(skill)
@@ -264,7 +272,9 @@ class Toolbox:
 
     async def _search_skills(self, arguments: dict[str, Any]) -> Envelope:
         query = str(arguments.get("query") or "")
-        found = await router.in_background(router.search, query, filters=self._filters)
+        found = await router.in_background(
+            router.search, query, filters=self._filters, drafts=self._turn.ask.drafts
+        )
         return success([{"name": m.name, "description": m.description} for m in found.matches])
 
 

@@ -39,7 +39,7 @@ async def call_tool(
     caller: Caller,
     *,
     tools: Mapping[str, Tool],
-    skill: SkillVersion | None = None,
+    hooks: SkillHooks | None = None,
     approval: Approval | None = None,
 ) -> Envelope | Proposal | None:
     """Run one of `tools`, or for an action with no stored confirmation, say what to confirm.
@@ -47,7 +47,7 @@ async def call_tool(
     None means that the confirmation which `approval` names is not open for this call.
     Whatever goes wrong with the tool or a hook comes back as a code and a message.
     """
-    hooks = SkillHooks(skill, tools, caller) if skill else None
+    skill = hooks.skill if hooks else None
     asked = approval.id if approval else None
     in_chat = approval is not None and approval.source == Source.CHAT
     try:

@@ -11,8 +11,8 @@ from access.errors import Refusal
 from skills import registry
 from skills.batches import batches
 from skills.checks import problems_with, question_problem, tidied, warnings_about
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading
-from skills.formats.text import Unreadable
 from skills.models import CONTENT_FIELDS, SavedQuestion, Skill
 from skills.tools import all_tools
 

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from urllib.parse import urlsplit
 
-PASSED_ON = ("DATABASE_URL", "REDIS_URL", "SKILLDESK_CACHE")
+PASSED_ON = ("DATABASE_URL", "REDIS_URL", "SKILLDESK_CACHE", "SKILLDESK_SERVICES")
 OURS = ("SKILLDESK_", "OPENAI_", "OPENROUTER_", "DEFAULT_MODEL", "MODEL_", "EMBEDDING_", "MAX_")
 OURS += (
     "GENOS_",

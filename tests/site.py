@@ -31,6 +31,12 @@ def with_path(url, path):
     return urlsplit(url)._replace(path=f"/{path}").geturl()
 
 
+def sql(url, statement, *values):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
+
+
 class Stream:
     """What a caller of /chat/stream got."""
 
@@ -51,10 +57,10 @@ class Stream:
 
 
 class Process:
-    def __init__(self, command, env):
+    def __init__(self, command, env, cwd=ROOT):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            command, env=env, cwd=ROOT, stdout=self._log, stderr=self._log, stdin=subprocess.DEVNULL
+            command, env=env, cwd=cwd, stdout=self._log, stderr=self._log, stdin=subprocess.DEVNULL
         )
 
     @property
@@ -76,6 +82,7 @@ class Process:
 class Web(Process):
     def connect(self):
         self.url = self.wait_for(r"(?s)skilldesk is at (\S+).*curl")[1]
+        self.port = urlsplit(self.url).port
         headers = {"Authorization": f"Bearer {KEY}"}
         self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=30, trust_env=False)
         eventually(lambda: self.http.get("/ready").status_code == 200, seconds=60)
@@ -110,9 +117,8 @@ class Site(ExitStack):
         site.env["SKILLDESK_HOME"] = site.enter_context(tempfile.TemporaryDirectory())
         if url := os.environ.get("DATABASE_URL"):
             name = f"skilldesk_{uuid.uuid4().hex}"
-            admin = site.enter_context(psycopg.connect(url, autocommit=True))
-            admin.execute(f"CREATE DATABASE {name}")
-            site.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
+            sql(url, f"CREATE DATABASE {name}")
+            site.callback(sql, url, f"DROP DATABASE {name} WITH (FORCE)")
             site.env["DATABASE_URL"] = with_path(url, name)
         if url := os.environ.get("REDIS_URL"):
             site.env["REDIS_URL"] = with_path(url, int(urlsplit(url).path[1:]) - 1)
@@ -134,7 +140,10 @@ class Site(ExitStack):
     def start_workers(self, **env):
         """Celery's worker and beat, where there is a broker. Otherwise `serve` does their work."""
         for role in ("worker", "beat") if self.env.get("REDIS_URL") else ():
-            command = [sys.executable, "-m", "celery", "-A", "config", role, "--loglevel", "INFO"]
-            process = Process(command, self.env | env)
-            self.callback(process.kill)
-            process.wait_for(r"ready\.|beat: Starting")
+            self.celery(role, **env)
+
+    def celery(self, role, **env):
+        process = Process([sys.executable, "-m", "celery", "-A", "config", role], self.env | env)
+        self.callback(process.kill)
+        process.wait_for(r"\[queues\]|maxinterval")
+        return process

@@ -7,8 +7,9 @@ import sys
 import pytest
 from django.urls import reverse
 
+from history.models import Step
 from skills.hooks import sandbox
-from skills.models import Skill
+from skills.models import HookFailure, Skill
 from tests.mcp_calls import tool_caller, vouch
 from tests.scripted_model import calls, says
 from tests.site import ROOT, eventually
@@ -110,6 +111,17 @@ def test_a_yes_that_the_hook_refuses_cannot_be_followed_by_one_that_runs(
 
     assert "처리하지 못했습니다: 점검" in web.ask("확인", chatId=chat_id).text
     assert not (tmp_path / "ran").exists()
+
+
+def test_what_a_failing_script_quotes_is_kept_only_with_its_turn(web, model, with_hook, chat_id):
+    with_hook("def before_tool(t, a, c):\n    return float(a['text'])")
+    model.script(calls("echo", text=f"secret {chat_id}"), says("sorry"))
+
+    web.ask("도서관 좌석 예약", chatId=chat_id)
+
+    [said] = Step.objects.get(turn__session__external_id=chat_id, kind="tool").data["hooks"]
+    assert (said["stage"], chat_id in said["result"]["failed"]) == ("before_tool", True)
+    assert HookFailure.objects.latest("at").reason == "line 2: ValueError"
 
 
 @pytest.mark.parametrize(

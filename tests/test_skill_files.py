@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from skills import registry
 from skills.formats import skillmd
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import tidy_lines
-from skills.formats.text import Unreadable
 from skills.models import Blob, Skill, SkillVersion
 from tests.site import ROOT
 from tests.skill_files import (

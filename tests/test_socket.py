@@ -3,64 +3,19 @@
 import json
 import socket
 import threading
-from contextlib import ExitStack
 
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import Permission, User
 from django.test import Client
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
 from access.keys import create_key
 from history.models import Turn
+from skills import registry
+from skills.models import Skill
 from tests.scripted_model import calls, chunk, says
 from tests.site import KEY, eventually
-
-
-class Peer:
-    def __init__(self, connection):
-        self.connection, self.unread = connection, []
-        first = self.receive()
-        self.sid = first["data"]["sid"]
-        assert first == {"event": "connect", "data": {"sid": self.sid}}
-
-    def receive(self):
-        return json.loads(self.connection.recv(timeout=20))
-
-    def call(self, event, **data):
-        """The answer to this message. Turns' frames that come meanwhile are kept."""
-        self.connection.send(json.dumps({"event": event, "data": data, "id": 1}))
-        while (frame := self.receive()).get("id") != 1 or frame["event"] not in ("ack", "error"):
-            self.unread.append(frame)
-        return frame
-
-    def until(self, event="result"):
-        frames = []
-        while not frames or frames[-1]["event"] != event:
-            frames.append(self.unread.pop(0) if self.unread else self.receive())
-        return frames
-
-    def text(self):
-        return "".join(frame["data"] for frame in self.until() if frame["event"] == "token")
-
-    def heard_nothing(self):
-        self.call("leave", chatId="none")
-        return self.unread == []
-
-
-@pytest.fixture
-def dial():
-    with ExitStack() as stack:
-
-        def dial(web, key=KEY, login=None, origin=None, path="/ws/", **options):
-            headers = {"Authorization": f"Bearer {key}"} if key else {}
-            if login:
-                headers = {"Cookie": f"sessionid={login.cookies['sessionid'].value}"}
-            options |= {"additional_headers": headers, "origin": origin or web.url, "proxy": None}
-            return Peer(stack.enter_context(connect(f"ws{web.url[4:]}{path}", **options)))
-
-        yield dial
 
 
 @pytest.fixture
@@ -103,6 +58,23 @@ def test_a_question_brings_the_same_events_as_sse(web, model, dial, chat_id):
     assert start["data"] == {"agent": "assistant", "question": "내 젤리 몇 개 남았어?", "files": []}
     assert [frame["event"] for frame in frames] == [event for event, _data in over_sse]
     assert {(frame["chatId"], frame["turn"]) for frame in frames} == {(chat_id, turn)}
+
+
+def test_staff_chat_against_a_draft_that_customers_do_not_see(web, model, dial, staff):
+    model.otherwise = lambda request: says("ok")
+    draft = Skill(name="draft-only", description="옥상 정원 개방 시간", body="초안에만 있는 문장")
+    registry.save_drafts([draft], author="test")
+
+    def briefing(peer, **more):
+        if peer.call("ask", question="옥상 정원 개방 시간", **more)["event"] == "error":
+            return "refused"
+        peer.until()
+        return model.texts()[-1]
+
+    assert "초안에만" in briefing(dial(web, login=staff), drafts=True)
+    assert "초안에만" not in briefing(dial(web, login=staff))
+    assert briefing(dial(web), drafts=True) == "refused"
+    assert briefing(dial(web, login=staff_with("chat")), drafts=True) == "refused"
 
 
 def test_a_card_is_answered_over_the_socket(web, model, dial, chat_id):
@@ -227,7 +199,7 @@ def test_a_reader_that_stalls_holds_up_no_turn_and_misses_nothing(web, model, di
     model.otherwise = lambda request: says(*["가" * 50_000] * 10)
     small = socket.socket()
     small.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
-    small.connect(("127.0.0.1", int(web.url.rpartition(":")[2])))
+    small.connect(("127.0.0.1", web.port))
     stalled = dial(web, sock=small, max_queue=1, max_size=None)
     stalled.call("join", chatId=chat_id)
 

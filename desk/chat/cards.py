@@ -6,11 +6,10 @@ from typing import Literal
 
 from django.utils import timezone
 
-from agents.approval import is_yes
+from agents.approval import keeps_open
 from history.models import Status, Turn
 from mcpbridge.models import Confirmation
 
-AWAITING_CONFIRMATION = "T428"  # the result of the call that a turn ended on
 REPLIES_READ = 20
 
 
@@ -22,24 +21,21 @@ class Card:
     seconds_left: int = 0
 
 
-def split(turn: Turn, asked: Confirmation | None, *, proposed: bool) -> tuple[str, Card | None]:
+def split(turn: Turn, asked: Confirmation | None, text: str) -> tuple[str, Card | None]:
     """The answer without its question, and the card that puts that question instead.
 
-    A later turn that cancels or replaces an action deletes its row. Only the call then tells of it.
+    `text` is from the turn's steps, since cancelling or replacing an action deletes its row.
     """
-    is_latest = turn.number == turn.session.turn_count
-    if turn.status != Status.ANSWERED or not (asked or (proposed and not is_latest)):
+    if turn.status != Status.ANSWERED or not text:
         return turn.answer, None
-    said = turn.answer.rpartition("\n\n")[0]  # The last paragraph says which word to type.
+    said = turn.answer.rpartition(text)[0]
     if asked is None:
-        said, _gap, text = said.rpartition("\n\n")
         return said, Card("dropped", text)
-    said = said.removesuffix(asked.text)
     if asked.used_at:
         return said, Card("confirmed", asked.text)
     later = Turn.objects.filter(session=turn.session_id, number__gt=turn.number)
     # A session has one unused confirmation at most, so this query is not made for each turn.
-    if not all(map(is_yes, later.values_list("question", flat=True)[:REPLIES_READ])):
+    if not all(map(keeps_open, later.values_list("question", flat=True)[:REPLIES_READ])):
         return said, Card("dropped", asked.text)
     if not asked.is_open:
         return said, Card("expired", asked.text)

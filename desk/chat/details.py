@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from desk.chat.cards import AWAITING_CONFIRMATION
 from desk.chat.turns import Reader
 from history.models import Step, StepKind, Turn
 from mcpbridge.envelope import OK
@@ -43,6 +42,6 @@ def _call(step: Step, reader: Reader) -> dict[str, Any]:
     return {
         "step": step,
         **{key: readable(key) for key in ("arguments", "result") if key in step.data},
-        "awaits": code == AWAITING_CONFIRMATION,
+        "awaits": "asked" in step.data,
         "failure": step.data.get("error", {}).get("kind") if code == OK else code,
     }

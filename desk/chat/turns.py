@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from access.personal import mask
-from agents.approval import is_yes
+from agents.approval import keeps_open
 from agents.events import Stage
 from desk.chat import cards, stages
 from desk.chat.answers import answer_html
@@ -50,18 +50,18 @@ def drawn(turns: Sequence[Turn], reader: Reader) -> Iterator[dict[str, Any]]:
     asked = {row.turn_id: row for row in Confirmation.objects.filter(turn__in=turns)}
     skills = Skill.objects.filter(name__in=[turn.skill for turn in turns])
     origins = dict(skills.values_list("name", "origin"))
-    awaits = Q(kind=StepKind.TOOL, data__result__code=cards.AWAITING_CONFIRMATION)
+    awaits = Q(kind=StepKind.TOOL, data__has_key="asked")
     staged: dict[int, list[Stage]] = defaultdict(list)
-    proposing = set()
+    questions: dict[int, str] = {}
     for step in Step.objects.filter(Q(kind=StepKind.STAGE) | awaits, turn__in=turns):
         if step.kind == StepKind.STAGE:
             stage = Stage(**step.data)
             staged[step.turn_id].append(replace(stage, text=reader.sees(stage.text)))
         else:
-            proposing.add(step.turn_id)
+            questions[step.turn_id] = step.data["asked"]
 
     for turn in turns:
-        said, card = cards.split(turn, asked.get(turn.pk), proposed=turn.pk in proposing)
+        said, card = cards.split(turn, asked.get(turn.pk), questions.get(turn.pk, ""))
         said = reader.sees(said)
         steps = list(stages.cards(staged[turn.pk], said))
         if any(step["is_final"] for step in steps):
@@ -75,5 +75,5 @@ def drawn(turns: Sequence[Turn], reader: Reader) -> Iterator[dict[str, Any]]:
             "may_act": reader.may_act,
             "markdown": reader.may_act and with_links(turn.answer, turn.cited, turn.pk),
             # Said again, a yes would confirm whatever is pending now.
-            "may_retry": not is_yes(turn.question),
+            "may_retry": not keeps_open(turn.question),
         }

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,8 +15,9 @@ from access.caller import checked_id
 from access.errors import Refusal
 from access.keys import staff_caller
 from agents.models import DEFAULT_AGENT, Agent
-from agents.push.hub import summary
 from agents.push.socket import CHAT, DRAFTS, WATCH
+from agents.push.summaries import Summary
+from agents.wires.http import json_response
 from desk.chat import details, examples, sidebar, turns
 from desk.chat.guards import page, part
 from desk.chat.strings import for_scripts
@@ -120,11 +121,6 @@ def turn_details(request: HttpRequest, pk: int) -> HttpResponse:
 def recent_turns(request: HttpRequest) -> HttpResponse:
     """In the shape of the socket's `live` events."""
     latest = Turn.objects.order_by("-pk").values_list("pk", flat=True)[:RECENT_TURNS]
-    session = ("session__client__name", "session__external_id", "session__user__external_id")
-    rows = Turn.objects.filter(_watchable(), pk__in=list(latest)).values_list(
-        "pk", *session, "agent", "question", "skill", "status", "started_at"
-    )
-    response = JsonResponse(
-        {"turns": [summary(*row) for row in rows]}, json_dumps_params={"ensure_ascii": False}
-    )
+    recent = Turn.objects.filter(_watchable(), pk__in=list(latest))
+    response = json_response({"turns": Summary.of_stored(recent)})
     return _shown_to(turns.Reader(sees_numbers=request.user.has_perm(VIEW_NUMBERS)), response)

@@ -16,8 +16,8 @@ from skills.checks import problems_with
 from skills.diffs import Line, differences
 from skills.formats.bundles import refuse_bad_paths
 from skills.formats.columns import METADATA_COLUMNS
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import tidy_lines
-from skills.formats.text import Unreadable
 from skills.hooks import script
 from skills.models import Skill
 from skills.tools import all_tools

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from access.text import decode
 from skills.formats import frontmatter, skillmd
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, Reading
-from skills.formats.text import Unreadable
 from skills.formats.trees import Tree, is_safe_path
 from skills.hooks import script
 from skills.models import Blob, SkillVersion

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from django.utils.translation import gettext as _
 
-from skills.formats.text import Unreadable
+from skills.formats.errors import Unreadable
 
 MAX_DEPTH = 20
 REPAIR_BUDGET = 20_000_000  # characters parsed, over all attempts

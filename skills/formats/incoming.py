@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from access.text import plain
-from skills.formats.text import Unreadable
+from skills.formats.errors import Unreadable
 from skills.models import Skill
 from skills.names import skill_name
 

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from msgspec import UNSET, UnsetType
 
 from access.text import decode, plain
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading, tidy_lines
-from skills.formats.text import Unreadable
 
 
 class _Skill(msgspec.Struct):

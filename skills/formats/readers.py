@@ -8,9 +8,9 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from skills.formats import bundles, golden, jsonl, sheet, skillmd, tables, trees
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import Reading
 from skills.formats.tables import Table
-from skills.formats.text import Unreadable
 
 
 def read_path(path: Path) -> Reading:

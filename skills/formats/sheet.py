@@ -20,9 +20,9 @@ from skills.formats.columns import (
     text_in,
     with_cell,
 )
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import Content, Incoming, IncomingQuestion, Reading
 from skills.formats.tables import Row, Table, refuse_bad_cells
-from skills.formats.text import Unreadable
 from skills.models import SavedQuestion, Skill
 
 WIDTHS = (34, 48, 40, 60, 48, 30, 14, 14, 12, 12, 16)

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from access.text import decode
 from skills.checks import MAX_DESCRIPTION
 from skills.formats import frontmatter
+from skills.formats.errors import Unreadable
 from skills.formats.frontmatter import value_of
 from skills.formats.incoming import Content, Incoming, tidy_lines, tool_names
-from skills.formats.text import Unreadable
 from skills.hooks import script
 from skills.models import SkillVersion
 from skills.names import skill_name

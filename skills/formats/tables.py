@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from access.text import decode, plain
-from skills.formats.text import Unreadable
+from skills.formats.errors import Unreadable
 from skills.formats.trees import open_zip
 
 MAX_CELL_CHARS = 32_767  # Excel's limit, in UTF-16 units

@@ -14,8 +14,8 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from access.text import decode, plain
+from skills.formats.errors import Unreadable
 from skills.formats.incoming import Reading
-from skills.formats.text import Unreadable
 
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "__pycache__", ".venv"}
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1

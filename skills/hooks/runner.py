@@ -31,7 +31,8 @@ class SkillHooks:
         caller: Caller,
         context: Data | None = None,
     ) -> None:
-        self._skill = skill
+        self.skill = skill
+        self.log: list[Data] = []  # what each stage said, for the turn's record
         self._standard = script.standard_hooks(skill, tools)
         who = {"client": caller.client, "user": caller.user, "session": caller.session}
         self._context = {**(context or {}), **who, "confirmed": False}
@@ -47,22 +48,32 @@ class SkillHooks:
         own = verdict["allowed"] and await self._own(
             "before_tool", tool_name, verdict["args"], context
         )
-        if not isinstance(own, dict):
-            return verdict
-        return {**verdict, **own, "allowed": own.get("allowed") is True}
+        if isinstance(own, dict):
+            verdict = {**verdict, **own, "allowed": own.get("allowed") is True}
+        return self._logged("before_tool", verdict, unless={"args": args})
 
     async def after_tool(self, tool_name: str, result: Data) -> Data:
         own = await self._own("after_tool", tool_name, result, self._context)
-        return {**self._standard.after_tool(tool_name, result), **(own or {}), "retry": False}
+        verdict = {**self._standard.after_tool(tool_name, result), **(own or {}), "retry": False}
+        return self._logged("after_tool", verdict, unless={"retry": False})
 
     async def finalize(self, results: Any) -> Data:
         own = await self._own("finalize", results, self._context)
         return own or self._standard.finalize(results, self._context)
 
     async def _own(self, stage: str, *arguments: Any) -> Data | None:
-        if not script.is_bundled(self._skill):
+        if not script.is_bundled(self.skill):
             return None
-        return await in_thread(_threads, partial(_run_script, self._skill, stage, list(arguments)))
+        try:
+            return await in_thread(_threads, partial(_run_script, self.skill, stage, [*arguments]))
+        except HookFailed as failure:
+            self._logged(stage, {"failed": str(failure)[:2000]}, unless={})
+            raise
+
+    def _logged(self, stage: str, verdict: Data, *, unless: Data) -> Data:
+        news = {key: value for key, value in verdict.items() if (key, value) not in unless.items()}
+        self.log.append({"stage": stage, "skill": self.skill.name, "result": news})
+        return verdict
 
 
 def _run_script(skill: SkillVersion, stage: str, arguments: list[Any]) -> Data | None:
@@ -72,7 +83,7 @@ def _run_script(skill: SkillVersion, stage: str, arguments: list[Any]) -> Data |
             raise HookFailed("'args' must be a dict")
     except HookFailed as failure:
         logger.warning("The %s hook of %s failed; the skill's page says why.", stage, skill)
-        details = {"reason": str(failure)[:500].replace("\0", ""), "at": timezone.now()}
+        details = {"reason": failure.kind[:500], "at": timezone.now()}
         if skill.pk:  # A draft has no version to hang it from, and its page runs the hook itself.
             HookFailure.objects.update_or_create(version=skill, stage=stage, defaults=details)
         raise

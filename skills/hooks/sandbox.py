@@ -13,6 +13,7 @@ _WORKERS = 4
 
 # The sandbox always runs code as __main__, where a hook is meant to be imported.
 _MAIN_GUARD = re.compile(r"""^if +__name__ *== *["']__main__["'] *:""", re.MULTILINE)
+_ABOUT_CODE = re.compile(r"(Timeout|Memory|Syntax|Name|Import|ModuleNotFound|Attribute)Error\Z")
 _CALL = """
 try:
     _stage = {stage}
@@ -24,6 +25,12 @@ except NameError:
 
 class HookFailed(Exception):
     """The message is for the curator."""
+
+    @property
+    def kind(self) -> str:
+        """Without the error's own text, unless it is of a type that cannot quote a customer."""
+        kind = re.split(r"(?<!\d): ", str(self), maxsplit=1)[0]
+        return str(self) if _ABOUT_CODE.search(kind) else kind
 
 
 @cache

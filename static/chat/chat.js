@@ -168,7 +168,7 @@ async function ask(message) {
 
 async function send() {
   const [visit, typed] = [chat, composer.text];
-  const question = (typed.trim() || files.names.join(", ")).toWellFormed();
+  const question = (typed.trim() || (files.names.length ? `📎 ${files.names.join(", ")}` : "")).toWellFormed();
   if (!question || !isFree()) return;
   composer.text = "";
   if (await ask({ question })) return;

@@ -33,11 +33,12 @@ def dawdle() -> None:
 
 
 @tool()
-def append_line(path: str, line: str = "ran", wait: float = 0) -> dict:
+def append_line(path: str, line: str = "ran", wait: float = 0, linger: float = 0) -> dict:
     """Adds a line to a file."""
     time.sleep(wait)
     with Path(path).open("a") as file:
         file.write(f"{line}\n")
+    time.sleep(linger)
     return {"appended": line}
 
 

@@ -1,0 +1,65 @@
+"""Backup, restore, and the move from SQLite to PostgreSQL."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.scripted_model import calls, says
+from tests.site import Site
+from tests.test_orders import doc
+
+# Every value of every row, as Python reads it.
+DIGESTS = """
+import hashlib, json
+from django.apps import apps
+plain = lambda v: v.tolist() if hasattr(v, "tolist") and not isinstance(v, memoryview) else (
+    bytes(v).hex() if isinstance(v, bytes | memoryview) else str(v))
+for model in apps.get_models(include_auto_created=True):
+    rows = sorted(json.dumps(row, default=plain, sort_keys=True) for row in model._base_manager.values_list())
+    print(model._meta.label, len(rows), hashlib.sha256("".join(rows).encode()).hexdigest())
+"""
+
+
+def contents(site):
+    return site.manage("shell", "-v0", "-c", DIGESTS).stdout.splitlines()
+
+
+def test_a_conversation_goes_on_after_a_backup_a_move_and_a_restore(
+    programs, model, model_env, has_encoder, monkeypatch, tmp_path
+):
+    env, backup = {**model_env, "SECRET_KEY": "s" * 50}, tmp_path / "backup.sqlite3"
+    who = {"chatId": "s", "userInfo": {"id": "u"}}
+    model.script(calls("jelly_exchange_request"), says("바꿨어요"), says("지울 답"))
+    model.otherwise = lambda request: says("ok")
+    with monkeypatch.context() as embedded:
+        embedded.delenv("DATABASE_URL"), embedded.delenv("REDIS_URL")
+        old, restored = Site.new(**env), Site.new(**env)
+
+    with old, restored, Site.new(**env) as moved, Site.new(**env) as again:
+        web = old.serve()
+        web.http.post(
+            "/api/sessions/s/uploads/", files={"file": ("a.txt", "가\t\\".encode("cp949"))}
+        )
+        web.ask("내 젤리 전부 모니머니로 바꿔줘", genosUploaded=doc("b.pdf", "본문"), **who)
+        web.ask("네", **who)
+        erased = int(web.ask("지울 질문", chatId="gone").headers["X-Turn-Id"])
+        web.http.delete("/api/sessions/gone/")
+        old.manage("backup", backup)
+        assert "exists" in old.manage("backup", backup, check=False).stderr
+        shutil.copy(backup, Path(restored.env["SKILLDESK_HOME"], "skilldesk.sqlite3"))
+        before = contents(restored)
+        assert [line for line in before if line.startswith("history.Turn 2 ")]
+
+        moved.manage("import_sqlite", backup)
+        assert contents(moved) == before
+        assert "in use" in moved.manage("import_sqlite", backup, check=False).stderr
+
+        dump = [programs / "pg_dump", "--format", "custom", moved.env["DATABASE_URL"]]
+        restore = [programs / "pg_restore", "--no-owner", "--dbname", again.env["DATABASE_URL"]]
+        subprocess.run(restore, input=subprocess.check_output(dump), check=True)
+        assert contents(again) == before
+
+        for site in (restored, again):
+            stream = site.serve().ask("그래서?", **who)
+            assert int(stream.headers["X-Turn-Id"]) > erased
+            assert "본문" in model.texts()[1] and "바꿨어요" in model.texts()
