@@ -20,7 +20,6 @@ from history import sessions
 from history.citations import Source
 from history.models import Session, Turn
 from history.sql import storable_json
-from tests.test_socket import dial as dial
 from tests.test_socket import staff_with
 
 SOURCES = {
