@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django import forms
 from django.contrib import messages
 from django.db.models import Model
+from django.dispatch import Signal
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import SimpleTemplateResponse
 from django.urls import URLPattern
@@ -30,29 +31,48 @@ else:
 VIEW_NUMBERS = "history.view_numbers"
 
 
+# Sent with `request` and `rows`, by their model, when staff are shown them unmasked.
+shown_unmasked = Signal()
+
+
 def masking(view: Callable[..., Any]) -> Callable[..., Any]:
-    """Masks a whole page, titles and links included, for staff who may not see personal numbers."""
+    """Masks a whole page, titles and links included, for staff who may not see personal numbers.
+
+    For the others it announces a record's own page, and any other page that has such a number.
+    """
 
     @wraps(view)
     def masked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         response = view(request, *args, **kwargs)
+        if isinstance(response, SimpleTemplateResponse):
+            response.render()
+        page = response.content.decode()
+        context = getattr(response, "context_data", None) or {}
         if not request.user.has_perm(VIEW_NUMBERS):
-            if isinstance(response, SimpleTemplateResponse):
-                response.render()
-            response.content = mask(response.content.decode())
+            response.content = mask(page)
+        elif (rows := _rows_in(context)) and ("original" in context or mask(page) != page):
+            shown_unmasked.send(type(rows[0]), request=request, rows=rows)
         return response
 
     return masked
+
+
+def _rows_in(context: dict[str, Any]) -> list[Model]:
+    """By the names that Django's admin views give them."""
+    if row := context.get("original") or context.get("object"):
+        return [row]
+    return list(context["cl"].result_list if "cl" in context else context.get("queryset", []))
 
 
 class ReadOnlyAdmin(ModelAdmin[M]):
     """For records of what customers said and did."""
 
     show_full_result_count = False
+    is_personal = True
 
     def get_urls(self) -> list[URLPattern]:
         urls = super().get_urls()
-        for url in urls:
+        for url in urls if self.is_personal else []:
             url.callback = masking(url.callback)
         return urls
 
@@ -73,6 +93,7 @@ class ReadOnlyAdmin(ModelAdmin[M]):
     ) -> HttpResponse:
         context.update(self.page_context(request, context["original"]))
         context["title"] = capfirst(self.opts.verbose_name)
+        context["show_history"] = False  # Nobody changes these.
         return super().render_change_form(request, context, *args, **kwargs)
 
 

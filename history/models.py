@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
@@ -63,6 +63,7 @@ class Turn(models.Model):
     # The last sign of life while the turn runs, and then its end.
     updated_at = models.DateTimeField(default=timezone.now)
     first_token_ms = models.PositiveIntegerField(_("first token (ms)"), null=True)
+    filed = models.BooleanField(db_default=False, editable=False)  # see history.filing
 
     class Meta:
         ordering = ["session_id", "number"]
@@ -71,7 +72,9 @@ class Turn(models.Model):
             models.Index(
                 fields=["updated_at"], condition=models.Q(status="running"), name="running_turns"
             ),
+            models.Index(fields=["id"], condition=models.Q(filed=False), name="unfiled_turns"),
         ]
+        permissions = [("export_turn", _("Can export conversations"))]
         verbose_name = _("turn")
         verbose_name_plural = _("turns")
 
@@ -81,6 +84,27 @@ class Turn(models.Model):
     @cached_property
     def cited(self) -> dict[str, Source]:
         return stored_sources(self.sources)
+
+
+class TermsField(models.TextField):  # type: ignore[type-arg]
+    """Integers, written as `{1,2}`. Only PostgreSQL can index them."""
+
+    def db_type(self, connection: Any) -> str:
+        return "integer[]" if connection.vendor == "postgresql" else "text"
+
+
+class SearchEntry(models.Model):
+    """What a turn is found by. It is written after the turn, so that no customer waits for it."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="entry")
+    terms = TermsField()
+    masked = models.TextField()  # the question and the answer, if they hold a personal number
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
 
 
 class StepKind(models.TextChoices):
@@ -212,3 +236,41 @@ class Note(models.Model):
 
     def __str__(self) -> str:
         return f"#{self.pk}"
+
+
+class Disclosure(models.Model):
+    """An export, or a view of unmasked text. It outlives erasure, so it holds primary keys only."""
+
+    class Kind(models.TextChoices):
+        VIEW = "view", _("Viewed")
+        FILE = "file", _("Downloaded a file")
+        CSV = "csv", _("Exported as CSV")
+        JSONL = "jsonl", _("Exported as JSON Lines")
+
+    at = models.DateTimeField(_("time"), default=timezone.now, db_index=True)
+    staff = models.CharField(_("member of staff"), max_length=150, db_index=True)
+    kind = models.CharField(_("what was done"), max_length=8, choices=Kind)
+    model = models.CharField(_("kind of record"), max_length=100)
+    unmasked = models.BooleanField(_("unmasked"))
+    count = models.PositiveIntegerField(_("records"), default=0)
+
+    class Meta:
+        default_permissions = ["view"]
+        verbose_name = _("access log entry")
+        verbose_name_plural = _("access log")
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+
+class DisclosedRows(models.Model):
+    """One batch of a disclosure's primary keys, as `1-40, 52`."""
+
+    disclosure = models.ForeignKey(Disclosure, models.CASCADE, "batches")
+    keys = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.keys

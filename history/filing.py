@@ -1,0 +1,93 @@
+"""Filing a turn once it has ended: its search entry, and whatever other apps keep about it.
+
+A periodic task does it, off the path of the turn. A page that needs the very latest files those
+itself.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models.signals import post_delete, post_save
+from django.dispatch import Signal, receiver
+
+from access.personal import mask
+from history import terms
+from history.models import Rating, SearchEntry, Status, Turn
+from history.sql import insert
+
+BATCH = 100  # A long transaction would stall every turn on SQLite.
+_ONE_FILER = 0x66696C65  # an advisory lock
+
+# Sent inside the transaction with `turns`, each with its `client_id`, `score` and `was_filed`.
+turns_filed = Signal()
+
+
+def waiting() -> QuerySet[Turn]:
+    return Turn.objects.filter(filed=False).exclude(status=Status.RUNNING).order_by("-pk")
+
+
+def file_newest() -> bool:
+    """One batch. True if more may be waiting."""
+    ids = list(waiting().values_list("pk", flat=True)[:BATCH])
+    return bool(ids) and _file(ids) > 0 and len(ids) == BATCH
+
+
+@transaction.atomic
+def _file(ids: Sequence[int]) -> int:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ONE_FILER])
+            # Erasure locks the session, and must not meet new rows while it gathers its cascade.
+            # This lock keeps it out, and lets the session's next turn in.
+            cursor.execute(
+                "SELECT turn.id FROM history_turn AS turn"
+                " JOIN history_session AS session ON session.id = turn.session_id"
+                " WHERE turn.id = ANY(%s) FOR NO KEY UPDATE OF turn SKIP LOCKED"
+                " FOR KEY SHARE OF session SKIP LOCKED",
+                [list(ids)],
+            )
+            ids = [pk for (pk,) in cursor.fetchall()]
+        turns = waiting().filter(pk__in=ids).defer("sources", "error")
+        found = list(
+            turns.annotate(
+                client_id=F("session__client"),
+                score=F("rating__score"),
+                was_filed=Exists(SearchEntry.objects.filter(turn=OuterRef("pk"))),
+            )
+        )
+        insert(
+            cursor,
+            "history_searchentry (turn_id, terms, masked)",
+            [_entry(turn) for turn in found],
+            "ON CONFLICT (turn_id) DO UPDATE SET terms = excluded.terms, masked = excluded.masked",
+        )
+    Turn.objects.filter(pk__in=[turn.pk for turn in found]).update(filed=True)
+    turns_filed.send(Turn, turns=found)
+    return len(ids)
+
+
+def _entry(turn: Any) -> tuple[int, str, str]:
+    text, found_by = f"{turn.question}\n{turn.answer}", set()
+    if connection.vendor == "postgresql":
+        found_by = terms.of_text(text) | terms.of_place(turn.pk, turn.started_at)
+        found_by |= terms.of_facets(
+            client=turn.client_id,
+            agent=turn.agent,
+            skill=turn.skill,
+            status=turn.status,
+            rating=turn.score,
+        )
+    masked = mask(text)
+    return turn.pk, terms.as_array(found_by), "" if masked == text else masked
+
+
+@receiver([post_save, post_delete], sender=Rating)
+def _file_again(instance: Rating, origin: Any = None, **kwargs: Any) -> None:
+    is_cascade = origin is not None and getattr(origin, "model", type(origin)) is not Rating
+    if not is_cascade:
+        Turn.objects.filter(pk=instance.turn_id).update(filed=False)
+        # Now, or an old turn would wait behind all the newer ones.
+        ids = [instance.turn_id]
+        transaction.on_commit(lambda: _file(ids), robust=True)
