@@ -2,33 +2,17 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from access import admin_staff  # noqa: F401 (it registers its admins)
 from access.admin_tools import LinesField, ModelAdmin
 from access.keys import issue_key
 from access.models import ApiKey, Client, Scope
-
-admin.site.unregister([User, Group])
-
-
-@admin.register(User)
-class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin[User]):
-    form = UserChangeForm
-    add_form = UserCreationForm
-    change_password_form = AdminPasswordChangeForm
-
-
-@admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin[Group]):
-    pass
 
 
 class ClientForm(forms.ModelForm[Client]):

@@ -76,7 +76,11 @@ class Filters(forms.Form):
 
         def midnight(name: str, days: int) -> datetime | None:
             day = self.cleaned_data.get(name)
-            return timezone.make_aware(datetime.combine(day + timedelta(days), time())) if day else None
+            return (
+                timezone.make_aware(datetime.combine(day + timedelta(days), time()))
+                if day
+                else None
+            )
 
         return midnight("since", 0), midnight("until", 1)
 
@@ -128,6 +132,7 @@ class LongListAdmin(ReadOnlyAdmin[M]):
     """It has no `search_fields`, which would also open its rows to the autocomplete view."""
 
     filters: type[Filters] = Filters
+    logs_views = True
     newest_by = "id"
     list_per_page = 50
     sortable_by = ()

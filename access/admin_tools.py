@@ -35,10 +35,10 @@ VIEW_NUMBERS = "history.view_numbers"
 shown_unmasked = Signal()
 
 
-def masking(view: Callable[..., Any]) -> Callable[..., Any]:
+def masking(view: Callable[..., Any], *, logged: bool = False) -> Callable[..., Any]:
     """Masks a whole page, titles and links included, for staff who may not see personal numbers.
 
-    For the others it announces a record's own page, and any other page that has such a number.
+    What is `logged` of the others: a record's own page, and any page that has such a number.
     """
 
     @wraps(view)
@@ -48,9 +48,10 @@ def masking(view: Callable[..., Any]) -> Callable[..., Any]:
             response.render()
         page = response.content.decode()
         context = getattr(response, "context_data", None) or {}
+        rows = _rows_in(context) if logged else []
         if not request.user.has_perm(VIEW_NUMBERS):
             response.content = mask(page)
-        elif (rows := _rows_in(context)) and ("original" in context or mask(page) != page):
+        elif rows and ("original" in context or mask(page) != page):
             shown_unmasked.send(type(rows[0]), request=request, rows=rows)
         return response
 
@@ -68,12 +69,12 @@ class ReadOnlyAdmin(ModelAdmin[M]):
     """For records of what customers said and did."""
 
     show_full_result_count = False
-    is_personal = True
+    logs_views = False
 
     def get_urls(self) -> list[URLPattern]:
         urls = super().get_urls()
-        for url in urls if self.is_personal else []:
-            url.callback = masking(url.callback)
+        for url in urls:
+            url.callback = masking(url.callback, logged=self.logs_views)
         return urls
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -184,6 +184,8 @@ CELERY_BEAT_SCHEDULE = {
         "mcpbridge.tasks.forget_old_confirmations": 3600,
         "history.tasks.enforce_retention": min(3600, RETENTION_DAYS * 8640 or 3600),
         "history.tasks.close_abandoned_turns": 2 * CHECKPOINT_SECONDS,
+        "desk.tasks.file_turns": 5,
+        "desk.tasks.forget_failed_logins": 3600,
     }.items()
 }
 
@@ -222,6 +224,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "desk.logins.remember_browser",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]

@@ -20,10 +20,7 @@ from history.search import Search
 BATCH = 500
 # Excel spills what a cell cannot hold into the next row, where it could start a formula.
 CELL_UNITS = 32_000
-COLUMNS = (
-    "id session user client number started_at agent skill status question answer error rating"
-    " comment first_token_ms input_tokens output_tokens files"
-).split()  # noqa: SIM905
+COLUMNS = ["id", "session", "user", "client", "number", "started_at", "agent", "skill", "status", "question", "answer", "error", "rating", "comment", "first_token_ms", "input_tokens", "output_tokens", "files"]
 
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
@@ -75,14 +72,18 @@ def _rows(ids: list[int], *, with_steps: bool) -> list[Row]:
     for turn_id, name in Upload.objects.filter(turn__in=ids).values_list("turn", "name"):
         files[turn_id].append(name)
     own = ["id", "number", "started_at", "agent", "skill", "status", "question", "answer", "error"]
-    turns = Turn.objects.filter(pk__in=ids).order_by().values(
-        *own,
-        "first_token_ms",
-        "session__external_id",
-        "rating__score",
-        user=F("session__user__external_id"),
-        client=F("session__client__name"),
-        comment=F("rating__comment"),
+    turns = (
+        Turn.objects.filter(pk__in=ids)
+        .order_by()
+        .values(
+            *own,
+            "first_token_ms",
+            "session__external_id",
+            "rating__score",
+            user=F("session__user__external_id"),
+            client=F("session__client__name"),
+            comment=F("rating__comment"),
+        )
     )
     rows = {}
     for turn in turns:

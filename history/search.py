@@ -60,7 +60,9 @@ class Search:
         # Or a masked number could be found a few digits at a time.
         return has & Q(filed=True) & (Q(entry__masked="") | Q(entry__masked__icontains=word))
 
-    def newest(self, count: int, *, before: int | None = None, per_session: bool = False) -> list[int]:
+    def newest(
+        self, count: int, *, before: int | None = None, per_session: bool = False
+    ) -> list[int]:
         """Ids, highest first. With `per_session`, only each session's last match."""
         turns, before = self.turns(), min(before or _NO_LIMIT, _NO_LIMIT)
         if per_session:

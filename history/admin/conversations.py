@@ -34,7 +34,10 @@ class SearchedAdmin(LongListAdmin[M]):
     exported: Callable[[Search], Iterator[list[int]]]
 
     def get_urls(self) -> list[URLPattern]:
-        view, name = self.admin_site.admin_view(self.export), f"history_{self.opts.model_name}_export"
+        view, name = (
+            self.admin_site.admin_view(self.export),
+            f"history_{self.opts.model_name}_export",
+        )
         return [re_path(r"^export\.(?P<kind>csv|jsonl)$", view, name=name), *super().get_urls()]
 
     def export(self, request: HttpRequest, kind: str) -> HttpResponseBase:

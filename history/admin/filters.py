@@ -29,7 +29,9 @@ _WORD = re.compile(r'"([^"]+)"|([^\s"]+)')
 
 def sessions_known_as(external_id: str) -> list[int]:
     """By their own id, or their user's."""
-    named = Session.objects.filter(by_external_id(external_id) | Q(user__in=users_known_as(external_id)))
+    named = Session.objects.filter(
+        by_external_id(external_id) | Q(user__in=users_known_as(external_id))
+    )
     return list(named.order_by("-active_at").values_list("pk", flat=True)[:10_000])
 
 

@@ -22,7 +22,7 @@ class DisclosureFilters(Filters):
 
 @admin.register(Disclosure)
 class DisclosureAdmin(LongListAdmin[Disclosure]):
-    is_personal = False
+    logs_views = False
     filters = DisclosureFilters
     newest_by = "at"
     list_display = ["at", "staff", "kind", "records", "count", "unmasked"]

@@ -13,7 +13,7 @@ _DRAWN = {
     StepKind.TOOL: ("arguments", "result", "hooks", "confirmation"),
     StepKind.STAGE: ("text",),
 }
-_AWAITS_CONFIRMATION = "T428"
+_OK, _AWAITS_CONFIRMATION = "0000", "T428"
 
 
 def for_reading(step: Step, *, longest_ms: int) -> dict[str, Any]:
@@ -32,6 +32,7 @@ def for_reading(step: Step, *, longest_ms: int) -> dict[str, Any]:
         "arguments": pretty(data.get("arguments")),
         "result": pretty(data["result"]) if "result" in data else "",
         "hooks": [{**hook, "result": pretty(hook["result"])} for hook in data.get("hooks", [])],
+        "versions": list(data.get("skill_versions", {}).items()),
         "awaits": code == _AWAITS_CONFIRMATION,
         "failure": _failure(data, code),
         "rest": pretty(rest)
@@ -43,7 +44,7 @@ def for_reading(step: Step, *, longest_ms: int) -> dict[str, Any]:
 def _failure(data: dict[str, Any], code: str | None) -> str:
     if "error" in data:
         return str(data["error"]["kind"])
-    return "" if code in (None, "0000", _AWAITS_CONFIRMATION) else str(code)
+    return "" if code in (None, _OK, _AWAITS_CONFIRMATION) else str(code)
 
 
 def pretty(value: Any) -> str:
