@@ -38,7 +38,7 @@ class WithinOwnRights(ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_delete_permission(request, obj) and self._may_manage(request, obj)
 
-    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
         if db_field.related_model is Group:
             kwargs["queryset"] = Group.objects.exclude(permissions__in=_beyond(request))
             kwargs["widget"] = UnfoldAdminCheckboxSelectMultipleWidget

@@ -89,6 +89,6 @@ def by_day(days: int) -> tuple[dict[date, Usage], Usage]:
     return {day: daily[day] for day in period}, total
 
 
-def by_skill(days: int) -> QuerySet[Tally, dict[str, Any]]:
+def by_skill(days: int) -> Any:
     """Rows of `key` and `turns`."""
     return _last(days).filter(measure="skill").values("key").annotate(turns=Sum("amount"))

@@ -20,7 +20,11 @@ from history.search import Search
 BATCH = 500
 # Excel spills what a cell cannot hold into the next row, where it could start a formula.
 CELL_UNITS = 32_000
-COLUMNS = ["id", "session", "user", "client", "number", "started_at", "agent", "skill", "status", "question", "answer", "error", "rating", "comment", "first_token_ms", "input_tokens", "output_tokens", "files"]
+COLUMNS = (
+    *("id", "session", "user", "client", "number", "started_at", "agent", "skill", "status"),
+    *("question", "answer", "error", "rating", "comment"),
+    *("first_token_ms", "input_tokens", "output_tokens", "files"),
+)
 
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 

@@ -86,7 +86,7 @@ class Turn(models.Model):
         return stored_sources(self.sources)
 
 
-class TermsField(models.TextField):  # type: ignore[type-arg]
+class TermsField(models.TextField):
     """Integers, written as `{1,2}`. Only PostgreSQL can index them."""
 
     def db_type(self, connection: Any) -> str:

@@ -9,7 +9,7 @@ from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from history import terms
-from history.models import Turn
+from history.models import Session, Turn
 
 _DIGIT = re.compile(r"\d")
 _NO_LIMIT = 2**63 - 1
@@ -21,7 +21,7 @@ class Search:
 
     words: list[str] = field(default_factory=list)  # each in its question or its answer
     named: list[int] = field(default_factory=list)  # sessions that count as having the words
-    within: QuerySet | None = None  # type: ignore[type-arg]  # a few sessions
+    within: QuerySet[Session] | None = None  # a few sessions
     client: int | None = None
     agent: str = ""
     skill: str = ""

@@ -40,7 +40,7 @@ def sort_in(turns: Sequence[Any], **kwargs: Any) -> None:
         if reason and (turn.client_id != staff or reason == Reason.BAD_RATING):
             nearest = route["matches"][0]["name"] if route.get("matches") else ""
             item = InboxItem(turn_id=turn.pk, reason=reason, nearest=nearest)
-            item.wording = _wording(turn.question)
+            item.wording = wording_of(turn.question)
             if (earlier := before.get(turn.pk)) and earlier.is_done:
                 item.is_done = reason == earlier.reason or reason != Reason.BAD_RATING
             items.append(item)
@@ -71,7 +71,7 @@ def _is_close(route: dict[str, Any], followed: str) -> bool:
     return not is_claimed or any(0 <= margin < CLOSE_MARGIN for margin in margins)
 
 
-def _wording(question: str) -> int:
+def wording_of(question: str) -> int:
     message = message_of(question)
     letters = "".join(words_of(message)) or message
     return int.from_bytes(blake2b(letters.encode(), digest_size=8).digest(), signed=True)

@@ -43,7 +43,7 @@ class SearchedAdmin(LongListAdmin[M]):
     def export(self, request: HttpRequest, kind: str) -> HttpResponseBase:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        return exports.download(request, kind, type(self).exported)
+        return exports.download(request, kind, self.exported)
 
     def matches(self, form: TurnFilters, cursor: str, *, per_session: bool = False) -> Page:
         size, before = self.list_per_page, int(cursor) if cursor else None
@@ -55,7 +55,7 @@ def _in_brief(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     """An answer can be a megabyte long."""
     starts = {f"{name}_start": Left(name, GLIMPSED) for name in ("question", "answer", "error")}
     brief = turns.select_related("rating").defer("question", "answer", "error", "sources")
-    return brief.annotate(**starts)  # type: ignore[no-any-return]
+    return brief.annotate(**starts)
 
 
 def _time(moment: Any) -> str:
@@ -65,7 +65,7 @@ def _time(moment: Any) -> str:
 @admin.register(Session)
 class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
     newest_by = "active_at"
-    exported = exporting.whole_sessions
+    exported = staticmethod(exporting.whole_sessions)
     list_display = ["asked", "outcome", "user", "client", "turn_count", "active"]
     fields = [("client", "user"), ("created_at", "active_at")]
     change_form_template = "admin/history/session.html"
@@ -130,7 +130,7 @@ class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
 
 @admin.register(Turn)
 class TurnAdmin(SearchedAdmin[Turn]):
-    exported = exporting.matching_turns
+    exported = staticmethod(exporting.matching_turns)
     list_display = ["asked", "outcome", "agent", "first_token_ms", "started"]
     fields = ["session"]
     change_form_template = "admin/history/turn.html"

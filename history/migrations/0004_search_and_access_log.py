@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -5,7 +7,7 @@ from django.db import migrations, models
 import history.models
 
 
-def index_terms(apps, schema_editor):
+def index_terms(apps: Any, schema_editor: Any) -> None:
     if schema_editor.connection.vendor == "postgresql":
         # A search reads the pending list again for each block, so it is kept short.
         schema_editor.execute(
