@@ -100,7 +100,7 @@ def fill(turns: int) -> None:
               SELECT id, rating, '', started_at FROM {with_pool} WHERE rating <> 0;
             INSERT INTO desk_inboxitem (turn_id, reason, wording, nearest, is_done)
               SELECT id, reason, CASE WHEN id % 3 = 0 THEN wording ELSE id END, near, false
-              FROM {with_pool} WHERE reason <> '' ORDER BY id;
+              FROM {with_pool} WHERE reason <> '' ORDER BY 1;
             INSERT INTO history_upload (session_id, turn_id, name, size, digest, length, pages,
                 refusal, created_at, preview, opening, closing, text)
               SELECT session_id, id, 'a.txt', 1, '', 1, 1, '', started_at, '', '', '', 'a'

@@ -18,7 +18,7 @@ from history.models import Rating, SearchEntry, Status, Turn
 from history.sql import insert
 
 BATCH = 100  # A long transaction would stall every turn on SQLite.
-_ONE_FILER = 0x66696C65  # an advisory lock
+ONE_FILER = 0x66696C65  # an advisory lock
 
 # Sent inside the transaction with `turns`, each with its `client_id`, `score` and `was_filed`.
 turns_filed = Signal()
@@ -38,7 +38,7 @@ def file_newest() -> bool:
 def _file(ids: Sequence[int]) -> int:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ONE_FILER])
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ONE_FILER])
             # Erasure locks the session, and must not meet new rows while it gathers its cascade.
             # This lock keeps it out, and lets the session's next turn in.
             cursor.execute(

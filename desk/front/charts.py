@@ -113,8 +113,8 @@ def daily_charts(days: dict[date, Usage], total: Usage) -> list[Chart]:
             _("Time to the first token"),
             duration,
             [
-                (_("95% within"), lambda usage: usage.first_token_ms(0.95)),
-                (_("Half within"), lambda usage: usage.first_token_ms(0.5)),
+                (_("95th percentile"), lambda usage: usage.first_token_ms(0.95)),
+                (_("Median"), lambda usage: usage.first_token_ms(0.5)),
             ],
             headline=1,
             note=_("median"),

@@ -1,0 +1,40 @@
+"""Staff in their roles, and history for them to read."""
+
+import uuid
+
+from bs4 import BeautifulSoup
+from django.contrib.auth.models import Group, User
+from django.test import Client as Browser
+
+from access.models import Client, EndUser
+from history.models import Session, Turn
+
+
+def in_role(*names):
+    user = User.objects.create_user(f"staff-{uuid.uuid4().hex[:8]}", is_staff=True)
+    user.groups.set([Group.objects.get(name=name) for name in names])
+    browser = Browser()
+    browser.force_login(user)
+    browser.user = user
+    return browser
+
+
+def select(response, selector):
+    assert response.status_code == 200
+    return BeautifulSoup(response.text, "html.parser").select(selector)
+
+
+def texts(response, selector):
+    return [" ".join(each.get_text(" ").split()) for each in select(response, selector)]
+
+
+def add_turn(question, *, session=None, client="shop", user=None, **fields):
+    client = Client.objects.get_or_create(name=client)[0]
+    owner = user and EndUser.objects.get_or_create(client=client, external_id=user)[0]
+    row = Session.objects.get_or_create(
+        client=client, external_id=session or uuid.uuid4().hex, defaults={"user": owner}
+    )[0]
+    row.turn_count += 1
+    row.save()
+    fields = {"agent": "assistant", "status": "answered", **fields}
+    return Turn.objects.create(session=row, number=row.turn_count, question=question, **fields)
