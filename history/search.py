@@ -80,7 +80,7 @@ class Search:
         return sorted(found, reverse=True)[:count]
 
     def _terms(self) -> set[int]:
-        return terms.of_text(" ".join(self.words)) | terms.of_facets(
+        return terms.of_words(self.words) | terms.of_facets(
             client=self.client,
             agent=self.agent,
             skill=self.skill,

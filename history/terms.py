@@ -12,9 +12,11 @@ from zlib import crc32
 BLOCK = 32_768  # turns, by id. A search reads a block at a time, and stops once its page is full.
 SPANS = (1, 16, 256, 4096)  # hours
 
-_LATIN = re.compile(r"(?=([a-z0-9]{3}))")
-_OTHER = re.compile(r"[^\W\x00-\x7f]")
-_OTHER_PAIR = re.compile(r"(?=([^\W\x00-\x7f]{2}))")
+_GRAMS = [
+    re.compile(r"[^\x00-\x7f]"),  # a syllable
+    re.compile(r"(?=([^\x00-\x7f]\S|\S[^\x00-\x7f]))"),  # and its neighbour
+    re.compile(r"(?=(.[\x00-\x7f].))"),  # A letter, a digit or a space says little without both.
+]
 
 
 def _hashed(texts: Iterable[str]) -> set[int]:
@@ -24,7 +26,11 @@ def _hashed(texts: Iterable[str]) -> set[int]:
 def of_text(text: str) -> set[int]:
     """Whatever is a part of `text` has a subset of these."""
     text = text.casefold()
-    return _hashed({*_LATIN.findall(text), *_OTHER.findall(text), *_OTHER_PAIR.findall(text)})
+    return _hashed(set().union(*(pattern.findall(text) for pattern in _GRAMS)))
+
+
+def of_words(words: Iterable[str]) -> set[int]:
+    return set().union(*map(of_text, words))
 
 
 def of_facets(**facets: object) -> set[int]:

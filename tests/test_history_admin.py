@@ -262,3 +262,12 @@ def test_views_of_unmasked_text_are_logged(no_history):
         (auditor.user.username, "history.turn", str(turn.pk)),
         (auditor.user.username, "history.session", str(turn.session_id)),
     ]
+
+
+def test_a_number_is_masked_beside_an_escape_too(no_history):
+    turn, raw = add_turn("q"), json.dumps({"to": f"번호{NUMBERS[2]}", "url": f"/%20{NUMBERS[0]}"})
+    Step.objects.create(turn=turn, kind="tool", name="t", data={"arguments": raw}, duration_ms=1)
+
+    page = in_role("curator").get(f"{TURNS}{turn.pk}/change/")
+
+    assert "***-****-****" in page.text and not any(number in page.text for number in NUMBERS)

@@ -82,7 +82,7 @@ def test_a_rating_brings_a_turn_in_and_taking_it_back_takes_it_out(curator):
 
     Rating.objects.filter(turn=turn).delete()
     assert groups(curator) == []
-    assert texts(curator.get("/admin/"), ".chart .figure")[0] == "1"
+    assert texts(curator.get("/admin/"), ".daily .figure")[0] == "1"
 
 
 def test_similar_messages_are_grouped_and_the_largest_group_is_first(curator):
@@ -170,12 +170,12 @@ def test_the_front_page_adds_up_the_days(curator):
 
     page = curator.get("/admin/", {"days": 7})
 
-    turns, errors, no_skill, first_token, tokens = texts(page, ".chart .figure")
+    turns, errors, no_skill, first_token, tokens = texts(page, ".daily .figure")
     assert (turns, errors, no_skill, tokens) == ("5", "1", "25%", "3,150")
     assert int(first_token.removesuffix(" ms")) == pytest.approx(200, rel=0.03)
-    assert texts(page, ".chart .tip")[5] == f"{timezone.localdate(yesterday)} Turns: 3"
+    assert texts(page, ".daily .tip")[5] == f"{timezone.localdate(yesterday)} Turns: 3"
     assert texts(page, ".ranks li") == ["parking 3"]
-    assert texts(curator.get("/admin/"), ".chart .figure")[0] == "6"
+    assert texts(curator.get("/admin/"), ".daily .figure")[0] == "6"
     assert texts(curator.get("/admin/skills/skill/?o=-7"), ".field-recent_use") == ["3"]
 
 

@@ -35,7 +35,7 @@ SET_UP = (
 MAY_OPEN = {
     None: "",
     "curator": f"{CONVERSATIONS}|{SET_UP}|skills_.*|desk_.*",
-    "operator": f"{CONVERSATIONS}|{CUSTOMERS}|{SET_UP}|desk_inboxitem_(changelist|group)",
+    "operator": f"{CONVERSATIONS}|{CUSTOMERS}|{SET_UP}|desk_inboxitem_(changelist|change)",
     "auditor": (
         f"{CONVERSATIONS}|{CUSTOMERS}|{SET_UP}|history_.*_(export|file)"
         f"|(history_disclosure|access_[a-z]+|auth_[a-z]+)_{READ}"
@@ -43,7 +43,8 @@ MAY_OPEN = {
     "administrator": ".*",
 }
 FOR_NOBODY = (
-    "(history_[a-z]+|access_enduser|mcpbridge_auditentry|skills_(skillversion|catalogue))_add"
+    "(history_[a-z]+|access_enduser|mcpbridge_auditentry|desk_inboxitem"
+    "|skills_(skillversion|catalogue))_add"
     "|(history_(turn|upload|disclosure)|mcpbridge_auditentry|agents_agent"
     "|skills_(skill|skillversion|catalogue))_delete"
 )

@@ -7,7 +7,7 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
@@ -36,6 +36,7 @@ NEEDS = {
     "question": ["skills.add_savedquestion", "skills.change_savedquestion"],
     "skill": ["skills.add_skill"],
     "done": [],
+    "undo": [],
 }
 
 
@@ -59,9 +60,9 @@ class View(forms.Form):
         super().__init__(data)
         self.full_clean()  # What is not valid is left out.
 
-    def items(self) -> QuerySet[InboxItem]:
+    def items(self, *, is_done: bool) -> QuerySet[InboxItem]:
         given = self.cleaned_data
-        items = groups.items(is_done=given["done"], reason=given.get("reason", ""))
+        items = groups.items(is_done=is_done, reason=given.get("reason", ""))
         return items.filter(pk__lte=given["upto"]) if given.get("upto") else items
 
     def list_url(self) -> str:
@@ -89,7 +90,7 @@ class Choice(forms.Form):
             raise forms.ValidationError(_("Choose a skill first."))
         # Masked again, whatever was typed: erasing the customer will not reach the copy.
         text = forms.CharField(max_length=MAX_QUESTION_LENGTH)
-        typed = given["turn"] if given.get("action") != "done" else []
+        typed = given["turn"] if NEEDS.get(given.get("action", "")) else []
         try:
             texts = [text.clean(self.data.get(f"text-{pk}")) for pk in typed]
         except forms.ValidationError:
@@ -105,8 +106,12 @@ class InboxAdmin(ModelAdmin[InboxItem]):
         return [
             path("", view(self.inbox), name="desk_inboxitem_changelist"),
             path("mark/", view(require_POST(self.mark)), name="desk_inboxitem_mark"),
-            path("<int:pk>/", view(self.group), name="desk_inboxitem_group"),
+            path("<int:pk>/", view(self.group), name="desk_inboxitem_change"),
+            path("add/", view(self.add_view), name="desk_inboxitem_add"),  # Django links to it.
         ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         context = self.admin_site.each_context(request) | context
@@ -115,7 +120,7 @@ class InboxAdmin(ModelAdmin[InboxItem]):
     def inbox(self, request: HttpRequest) -> HttpResponse:
         require(self.has_view_permission(request))
         is_behind, view = filing.file_newest(), View(request.GET)
-        inbox = groups.read(view.items())
+        inbox = groups.read(view.items(is_done=view.cleaned_data["done"]))
         if view.cleaned_data["newest"]:
             inbox.groups.sort(key=lambda group: -group.latest.turn_id)
         return self._page(
@@ -138,12 +143,13 @@ class InboxAdmin(ModelAdmin[InboxItem]):
             turn_ids = Keys().clean(request.POST.get("turns", "").split())
         except forms.ValidationError:
             turn_ids = []
-        self._mark(request, view, turn_ids)
+        self._mark(request, view, turn_ids, is_done=not view.cleaned_data["done"])
         return redirect(view.list_url())
 
-    def _mark(self, request: HttpRequest, view: View, turn_ids: list[int]) -> None:
-        items, is_done = view.items(), not view.cleaned_data["done"]
-        count = groups.mark(items, turn_ids, is_done=is_done)
+    def _mark(
+        self, request: HttpRequest, view: View, turn_ids: list[int], *, is_done: bool
+    ) -> None:
+        count = groups.mark(view.items(is_done=not is_done), turn_ids, is_done=is_done)
         said = (
             _("Turns marked as done: %(count)s.")
             if is_done
@@ -161,9 +167,10 @@ class InboxAdmin(ModelAdmin[InboxItem]):
                     return self._act(request, view, form)
             except Refusal as refusal:
                 form.add_error(None, refusal.message)
-        wording = InboxItem.objects.filter(pk=pk).values("wording")
-        latest = view.items().filter(wording__in=wording).aggregate(pk=Max("pk"))["pk"]
-        found = groups.read(view.items()).groups
+        item = get_object_or_404(InboxItem, pk=pk)
+        items = view.items(is_done=item.is_done)
+        latest = items.filter(wording=item.wording).aggregate(pk=Max("pk"))["pk"]
+        found = groups.read(items).groups
         group = next((g for g in found if any(m.turn_id == latest for m in g.messages)), None)
         if group is None:
             messages.info(request, _("Those messages are no longer in this list."))
@@ -186,7 +193,7 @@ class InboxAdmin(ModelAdmin[InboxItem]):
             latest=Turn.objects.filter(pk=group.latest.turn_id).select_related("rating").first(),
             routing=routing,
             form=form,
-            view=view.cleaned_data,
+            is_done=item.is_done,
             list_url=view.list_url(),
         )
 
@@ -209,8 +216,7 @@ class InboxAdmin(ModelAdmin[InboxItem]):
                 messages.success(request, _added_to(skill))
             elif action == "question":
                 messages.success(request, _("Saved as test questions."))
-            if action == "done" or not view.cleaned_data["done"]:
-                self._mark(request, view, form.cleaned_data["turn"])
+            self._mark(request, view, form.cleaned_data["turn"], is_done=action != "undo")
         return redirect(view.list_url())
 
 

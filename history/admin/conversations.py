@@ -58,6 +58,12 @@ def _in_brief(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     return brief.annotate(**starts)
 
 
+def _two_lines(first: object, second: object) -> str:
+    return format_html(
+        '<span class="glimpse">{}<small class="quiet">{}</small></span>', first, second
+    )
+
+
 def _time(moment: Any) -> str:
     return f"{timezone.localtime(moment):%Y-%m-%d %H:%M}"
 
@@ -66,7 +72,7 @@ def _time(moment: Any) -> str:
 class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
     newest_by = "active_at"
     exported = staticmethod(exporting.whole_sessions)
-    list_display = ["asked", "outcome", "user", "client", "turn_count", "active"]
+    list_display = ["asked", "outcome", "who", "turn_count", "active"]
     fields = [("client", "user"), ("created_at", "active_at")]
     change_form_template = "admin/history/session.html"
 
@@ -102,8 +108,7 @@ class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
     @admin.display(description=_("conversation"))
     def asked(self, session: Any) -> str:
         turn = getattr(session, "shown", None)
-        return format_html(
-            '<span class="glimpse">{}<small class="quiet">{}</small></span>',
+        return _two_lines(
             glimpse(turn.question_start, 60) if turn else "-",
             session.external_id,
         )
@@ -111,6 +116,10 @@ class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
     @admin.display(description=_("skill"))
     def outcome(self, session: Any) -> str:
         return verdicts(turn) if (turn := getattr(session, "shown", None)) else ""
+
+    @admin.display(description=_("customer"))
+    def who(self, session: Session) -> str:
+        return _two_lines(session.user or "-", session.client)
 
     @admin.display(description=_("last question"))
     def active(self, session: Session) -> str:
@@ -145,8 +154,7 @@ class TurnAdmin(SearchedAdmin[Turn]):
 
     @admin.display(description=_("question and answer"))
     def asked(self, turn: Any) -> str:
-        return format_html(
-            '<span class="glimpse">{}<small class="quiet">{}</small></span>',
+        return _two_lines(
             glimpse(turn.question_start, 60),
             glimpse(turn.error_start or turn.answer_start, 80),
         )

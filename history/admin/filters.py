@@ -83,7 +83,7 @@ class TurnFilters(Filters):
             if len(self._words) > MAX_WORDS:
                 message = _("Search for at most %(limit)s words.")
                 raise forms.ValidationError(message % {"limit": MAX_WORDS})
-            if not (terms.of_text(text) or self._named):
+            if not (terms.of_words(self._words) or self._named):
                 raise forms.ValidationError(
                     _("Type a Korean syllable, or at least three letters or digits in a row.")
                 )
@@ -93,7 +93,7 @@ class TurnFilters(Filters):
     def search(self) -> Search:
         given, within = self.cleaned_data, Q()
         # What is too short to be a word can only be an id.
-        words = self._words if terms.of_text(" ".join(self._words)) else []
+        words = self._words if terms.of_words(self._words) else []
         if self._words and not words:
             within &= Q(pk__in=self._named)
         if given["user"]:
