@@ -7,6 +7,7 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission, User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
@@ -42,6 +43,10 @@ class WithinOwnRights(ModelAdmin[Any]):
         if db_field.related_model is Group:
             kwargs["queryset"] = Group.objects.exclude(permissions__in=_beyond(request))
             kwargs["widget"] = UnfoldAdminCheckboxSelectMultipleWidget
+            kwargs["help_text"] = _(
+                "A curator edits skills. An operator chats and looks into conversations. An auditor"
+                " reads them unmasked, exports them and reads the logs. An administrator does all."
+            )
         else:
             kwargs["queryset"] = _held_by(request.user).select_related("content_type")
         return super().formfield_for_manytomany(db_field, request, **kwargs)
