@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 # The sidebar's order. Apps and models that are not named follow those that are.
 APPS = ["desk", "skills", "history", "agents", "mcpbridge", "access", "auth"]
 ICONS = {
+    "desk_inboxitem_changelist": "inbox",
     "skills_skill_changelist": "school",
     "skills_skill_try": "science",
     "skills_savedquestion_changelist": "checklist",
@@ -21,6 +22,7 @@ ICONS = {
     "history_turn_changelist": "chat",
     "history_upload_changelist": "attach_file",
     "history_note_changelist": "sticky_note_2",
+    "history_disclosure_changelist": "policy",
     "agents_agent_changelist": "smart_toy",
     "agents_chatmodel_changelist": "neurology",
     "agents_intranethost_changelist": "lan",
@@ -39,6 +41,10 @@ PAGES = {
     "skills_skill_confusion": (_("Confused skills"), ["skills.view_skill", "skills.change_skill"]),
     "mcpbridge_try_tool": (_("Try a tool"), ["mcpbridge.try_tools"]),
 }
+BESIDE_THE_ADMIN = {
+    "history.chat": {"title": _("Chat"), "link": "/", "icon": "chat_bubble"},
+    "history.watch": {"title": _("Live view"), "link": "/live/", "icon": "sensors"},
+}
 
 
 def _place(name: str, order: list[str]) -> int:
@@ -46,7 +52,14 @@ def _place(name: str, order: list[str]) -> int:
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
-    groups = []
+    home: dict[str, Any] = {
+        "title": _("Front page"),
+        "link": reverse("admin:index"),
+        "icon": "home",
+    }
+    beside = [page for needed, page in BESIDE_THE_ADMIN.items() if request.user.has_perm(needed)]
+    top = [home]
+    groups: list[dict[str, Any]] = [{"items": top}]
     for app in sorted(admin.site.get_app_list(request), key=lambda a: _place(a["app_label"], APPS)):
         titles = {
             f"{app['app_label']}_{model['object_name'].lower()}_changelist": model["name"]
@@ -66,7 +79,11 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             }
             for name in sorted(titles, key=lambda name: _place(name, list(ICONS)))
         ]
-        groups.append({"title": app["name"], "items": items})
+        if app["app_label"] == "desk":
+            top += items
+        else:
+            groups.append({"title": app["name"], "items": items})
+    top += map(dict, beside)
     # A page's address begins with its list's, and unfold would light both.
     links = [item for group in groups for item in group["items"]]
     here = max(
@@ -74,6 +91,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     )
     for item in links:
         item["active"] = item["link"] == here
+    home["active"] = request.path == home["link"]
     return groups
 
 
@@ -82,7 +100,11 @@ UNFOLD = {
     "SITE_HEADER": "skilldesk",
     "SITE_SYMBOL": "support_agent",
     "SITE_FAVICONS": [{"rel": "icon", "href": "data:,"}],
-    "STYLES": [lambda request: static("desk/admin.css")],
+    "STYLES": [
+        lambda request: static("desk/admin.css"),
+        lambda request: static("desk/records.css"),
+    ],
+    "DASHBOARD_CALLBACK": "desk.front.page.fill",
     "SIDEBAR": {"navigation": sidebar},
     "SHOW_LANGUAGES": True,
     "LANGUAGES": {"action": "/i18n/setlang/"},

@@ -8,33 +8,62 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from access.admin_tools import LinesField, ModelAdmin, ReadOnlyAdmin, TabularInline
+from access.admin_lists import ANY, Filters, LongListAdmin, client_field, users_known_as
+from access.admin_tools import LinesField, ModelAdmin, TabularInline
 from access.encryption import encrypt
+from history.admin.steps import pretty
 from mcpbridge.admin_try import try_tool
-from mcpbridge.models import AuditEntry, McpServer, RemoteTool
+from mcpbridge.models import AuditEntry, McpServer, RemoteTool, Source
 from mcpbridge.remote import catalogue
 
 
-@admin.register(AuditEntry)
-class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
-    list_display = ["started_at", "tool", "client", "source", "outcome"]
-    list_filter = ["outcome", "source", "client"]
-    list_select_related = ["client"]
-    search_fields = ["tool"]
-    fields = ["started_at", "tool", "client", "source", "outcome", "confirmation", "details"]
-    change_list_template = "admin/mcpbridge/with_try_link.html"
+class AuditFilters(Filters):
+    q = forms.CharField(label=_("Tool"), required=False)
+    user = forms.CharField(label=_("User id"), required=False)
+    client = client_field()
+    outcome = forms.ChoiceField(
+        label=_("Outcome"), required=False, choices=[*ANY, *AuditEntry.Outcome.choices]
+    )
+    source = forms.ChoiceField(
+        label=_("Confirmed by"), required=False, choices=[*ANY, *Source.choices]
+    )
+    confirmation = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    lookups = {name: name for name in ("client", "outcome", "source", "confirmation")}
+    lookups["q"] = "tool__icontains"
+    dated_by = "started_at"
 
-    @admin.display(description=_("details"))
-    def details(self, entry: AuditEntry) -> str:
+    def condition(self) -> Q:
+        named = self.cleaned_data["user"]
+        theirs = Q(confirmation__user__in=users_known_as(named)) if named else Q()
+        return super().condition() & theirs
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(LongListAdmin[AuditEntry]):
+    filters = AuditFilters
+    list_display = ["started_at", "tool", "client", "source", "result"]
+    fields = [("started_at", "tool"), ("client", "source"), "result"]
+    change_form_template = "admin/history/action.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
+        return super().get_queryset(request).select_related("client")
+
+    @admin.display(description=_("outcome"))
+    def result(self, entry: AuditEntry) -> str:
+        tone = {"succeeded": "good", "failed": "danger"}.get(entry.outcome, "warning")
+        return format_html('<span class="tag {}">{}</span>', tone, entry.get_outcome_display())
+
+    def page_context(self, request: HttpRequest, entry: AuditEntry) -> dict[str, Any]:
         if (used := entry.confirmation) is None:
-            return "-"
-        call = {
-            "arguments": json.loads(used.arguments),
-            "result": json.loads(used.result or "null"),
+            return {}
+        return {
+            "used": used,
+            "arguments": pretty(json.loads(used.arguments)),
+            "result": used.result and pretty(json.loads(used.result)),
         }
-        return json.dumps({"user": used.user and str(used.user), **call}, ensure_ascii=False)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(try_tool)
