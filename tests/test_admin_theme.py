@@ -24,5 +24,5 @@ def test_the_sidebar_offers_only_what_someone_may_open(db):
     front = someone_who_may("view_skill").get(reverse("admin:index"))
 
     assert text_of(front, "#nav-sidebar-apps a span:not(.material-symbols-outlined)") == (
-        "Skills Try it Confused skills"
+        "Front page Skills Try it Confused skills"
     )

@@ -90,14 +90,14 @@ def rows(no_history, empty):
 
 @pytest.mark.parametrize("role", MAY_OPEN)
 def test_each_role_opens_its_own_pages_and_no_others(rows, role):
-    browser, wrong = in_role(*filter(None, [role])), []
+    browser, stranger, wrong = in_role(*filter(None, [role])), Client(), []
     urls = list(admin_urls(rows))
     assert len(urls) > 100
 
     for name, url in urls:
         if re.fullmatch(FOR_ALL_STAFF, name):
             continue
-        assert Client().get(url).url.startswith("/admin/login/"), name
+        assert stranger.get(url).url.startswith("/admin/login/"), name
         is_allowed = re.fullmatch(MAY_OPEN[role], name) and not re.fullmatch(FOR_NOBODY, name)
         status = browser.get(url).status_code
         if name == "autocomplete":
@@ -200,8 +200,9 @@ def test_failed_logins_are_slowed_without_locking_the_owner_out(db):
 
 def test_guesses_from_many_addresses_are_slowed_too(db):
     User.objects.create_superuser("boss", password="right")
+    strangers = Client()
 
-    outcomes = [log_in(Client(), "wrong", f"192.0.2.{n}") for n in range(31)]
+    outcomes = [log_in(strangers, "wrong", f"192.0.2.{n}") for n in range(31)]
 
     assert outcomes == ["invalid_login"] * 30 + ["slowed"]
     let_pass(30)
