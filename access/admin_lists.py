@@ -148,9 +148,9 @@ class LongListAdmin(ReadOnlyAdmin[M]):
         """Raises ValueError or ValidationError for a cursor that it did not give."""
         by, size = self.newest_by, self.list_per_page
         if cursor:
-            value, pk = cursor.split("_")
+            value, pk = cursor.split("~")
             rows = rows.filter(**{f"{by}__lte": value}).exclude(**{by: value, "pk__gte": int(pk)})
         found = list(rows.order_by(*dict.fromkeys([f"-{by}", "-id"]))[: size + 1])
         if len(found) <= size:
             return Page(found)
-        return Page(found[:size], f"{getattr(found[size - 1], by)}_{found[size - 1].pk}")
+        return Page(found[:size], f"{getattr(found[size - 1], by)}~{found[size - 1].pk}")

@@ -17,6 +17,7 @@ def file_turns() -> None:
     now, deadline = timezone.now(), time.monotonic() + RUN_SECONDS
     if not Heartbeat.objects.filter(at__gt=now - HEARTBEAT).exists():
         Heartbeat.objects.update_or_create(pk=1, defaults={"at": now})
+        filing.reopen_moved()
     while filing.file_newest() and time.monotonic() < deadline:
         time.sleep(0.02)  # SQLite's lock has no queue: this lets a waiting turn take it.
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
-from django.db.models.signals import post_delete, post_save
+from django.db.models.signals import post_delete, post_save, pre_delete
 from django.dispatch import Signal, receiver
 
 from access.personal import mask
 from history import terms
-from history.models import Rating, SearchEntry, Status, Turn
+from history.models import Rating, SearchEntry, Session, Status, Turn
 from history.sql import insert
 
 BATCH = 100  # A long transaction would stall every turn on SQLite.
@@ -34,21 +34,19 @@ def file_newest() -> bool:
     return bool(ids) and _file(ids) > 0 and len(ids) == BATCH
 
 
+def reopen_moved() -> None:
+    """Entries that were copied from SQLite have no terms. The index finds those at once."""
+    if connection.vendor == "postgresql":
+        Turn.objects.filter(filed=True, entry__terms=terms.as_array([])).update(filed=False)
+
+
 @transaction.atomic
 def _file(ids: Sequence[int]) -> int:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ONE_FILER])
-            # Erasure locks the session, and must not meet new rows while it gathers its cascade.
-            # This lock keeps it out, and lets the session's next turn in.
-            cursor.execute(
-                "SELECT turn.id FROM history_turn AS turn"
-                " JOIN history_session AS session ON session.id = turn.session_id"
-                " WHERE turn.id = ANY(%s) FOR NO KEY UPDATE OF turn SKIP LOCKED"
-                " FOR KEY SHARE OF session SKIP LOCKED",
-                [list(ids)],
-            )
-            ids = [pk for (pk,) in cursor.fetchall()]
+            free = Turn.objects.filter(pk__in=ids).select_for_update(no_key=True, skip_locked=True)
+            ids = list(free.order_by().values_list("pk", flat=True))
         turns = waiting().filter(pk__in=ids).defer("sources", "error")
         found = list(
             turns.annotate(
@@ -91,3 +89,11 @@ def _file_again(instance: Rating, origin: Any = None, **kwargs: Any) -> None:
         # Now, or an old turn would wait behind all the newer ones.
         ids = [instance.turn_id]
         transaction.on_commit(lambda: _file(ids), robust=True)
+
+
+@receiver(pre_delete, sender=Session)
+def _keep_filers_out(**kwargs: Any) -> None:
+    """Or one could add a row to a turn in the middle of its cascade, and fail the erasure."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock_shared(%s)", [ONE_FILER])

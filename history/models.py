@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from access.caller import MAX_ID_LENGTH
 from access.models import Client, EndUser
 from history.citations import Source, stored_sources
+from history.terms import as_array
 
 MAX_FILE_NAME = 255
 
@@ -91,6 +92,9 @@ class TermsField(models.TextField):
 
     def db_type(self, connection: Any) -> str:
         return "integer[]" if connection.vendor == "postgresql" else "text"
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return as_array(value) if isinstance(value, list) else value
 
 
 class SearchEntry(models.Model):

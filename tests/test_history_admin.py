@@ -14,8 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from access.models import Client
+from desk.models import Heartbeat
+from desk.tasks import file_turns
 from history import exporting, filing, terms
-from history.models import Disclosure, Rating, Step, Turn
+from history.models import Disclosure, Rating, SearchEntry, Step, Turn
 from tests.scripted_model import calls, says
 from tests.staffing import add_turn, in_role, select, texts
 from tests.test_orders import doc
@@ -271,3 +273,14 @@ def test_a_number_is_masked_beside_an_escape_too(no_history):
     page = in_role("curator").get(f"{TURNS}{turn.pk}/change/")
 
     assert "***-****-****" in page.text and not any(number in page.text for number in NUMBERS)
+
+
+def test_turns_that_were_moved_from_sqlite_are_found(no_history):
+    turn = add_turn("카드")
+    filing.file_newest()
+    SearchEntry.objects.update(terms="{}")
+    Heartbeat.objects.all().delete()
+
+    file_turns()
+
+    assert keys(in_role("curator").get(TURNS, {"q": "카드"})) == [turn.pk]
