@@ -1,5 +1,6 @@
 """Admin building blocks that the apps share."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django import forms
 from django.contrib import messages
 from django.db.models import Model
+from django.dispatch import Signal
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import SimpleTemplateResponse
 from django.urls import URLPattern
@@ -30,30 +32,58 @@ else:
 VIEW_NUMBERS = "history.view_numbers"
 
 
-def masking(view: Callable[..., Any]) -> Callable[..., Any]:
-    """Masks a whole page, titles and links included, for staff who may not see personal numbers."""
+_ESCAPE = re.compile(r"(\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2})")
+
+
+def mask_encoded(text: str) -> str:
+    """Also in JSON and URLs, where an escape's last digit would pass for a number's first."""
+    return "".join(map(mask, _ESCAPE.split(mask(text))))
+
+
+# Sent with `request` and `rows`, by their model, when staff are shown them unmasked.
+shown_unmasked = Signal()
+
+
+def masking(view: Callable[..., Any], *, logged: bool = False) -> Callable[..., Any]:
+    """Masks a whole page, titles and links included, for staff who may not see personal numbers.
+
+    What is `logged` of the others: a record's own page, and any page that has such a number.
+    """
 
     @wraps(view)
     def masked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         response = view(request, *args, **kwargs)
+        if isinstance(response, SimpleTemplateResponse):
+            response.render()
+        page = response.content.decode()
+        context = getattr(response, "context_data", None) or {}
+        rows = _rows_in(context) if logged else []
         if not request.user.has_perm(VIEW_NUMBERS):
-            if isinstance(response, SimpleTemplateResponse):
-                response.render()
-            response.content = mask(response.content.decode())
+            response.content = mask_encoded(page)
+        elif rows and ("original" in context or mask_encoded(page) != page):
+            shown_unmasked.send(type(rows[0]), request=request, rows=rows)
         return response
 
     return masked
+
+
+def _rows_in(context: dict[str, Any]) -> list[Model]:
+    """By the names that Django's admin views give them."""
+    if row := context.get("original") or context.get("object"):
+        return [row]
+    return list(context["cl"].result_list if "cl" in context else context.get("queryset", []))
 
 
 class ReadOnlyAdmin(ModelAdmin[M]):
     """For records of what customers said and did."""
 
     show_full_result_count = False
+    logs_views = False
 
     def get_urls(self) -> list[URLPattern]:
         urls = super().get_urls()
         for url in urls:
-            url.callback = masking(url.callback)
+            url.callback = masking(url.callback, logged=self.logs_views)
         return urls
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -73,6 +103,7 @@ class ReadOnlyAdmin(ModelAdmin[M]):
     ) -> HttpResponse:
         context.update(self.page_context(request, context["original"]))
         context["title"] = capfirst(self.opts.verbose_name)
+        context["show_history"] = False  # Nobody changes these.
         return super().render_change_form(request, context, *args, **kwargs)
 
 
