@@ -1,6 +1,5 @@
 """Admin building blocks that the apps share."""
 
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -32,14 +31,6 @@ else:
 VIEW_NUMBERS = "history.view_numbers"
 
 
-_ESCAPE = re.compile(r"(\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2})")
-
-
-def mask_encoded(text: str) -> str:
-    """Also in JSON and URLs, where an escape's last digit would pass for a number's first."""
-    return "".join(map(mask, _ESCAPE.split(mask(text))))
-
-
 # Sent with `request` and `rows`, by their model, when staff are shown them unmasked.
 shown_unmasked = Signal()
 
@@ -59,8 +50,8 @@ def masking(view: Callable[..., Any], *, logged: bool = False) -> Callable[..., 
         context = getattr(response, "context_data", None) or {}
         rows = _rows_in(context) if logged else []
         if not request.user.has_perm(VIEW_NUMBERS):
-            response.content = mask_encoded(page)
-        elif rows and ("original" in context or mask_encoded(page) != page):
+            response.content = mask(page)
+        elif rows and ("original" in context or mask(page) != page):
             shown_unmasked.send(type(rows[0]), request=request, rows=rows)
         return response
 

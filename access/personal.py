@@ -11,7 +11,8 @@ _DASHES = r"\-.‐-―−－ㅡ·/_"
 _GAP = rf"{_SPACE}[{_DASHES}]?+{_SPACE}"
 _GAP_OR_CELL = rf"{_SPACE}[{_DASHES}|]?+{_SPACE}"  # A sheet can give each part a column.
 _NUMBER = re.compile(
-    rf"""(?P<uuid>[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}}) | (?<!\d)(?:
+    rf"""(?P<uuid>[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}})
+    | (?:(?<!\d)|(?<=\\u[\da-fA-F]{{4}})|(?<=%[\da-fA-F]{{2}}))(?:  # also after an escape
         (?!(?:(?:19|20)\d\d\D{{1,3}}){{3}})(?!(?<=\d\.)\d{{14}})    # not years or decimals
         (?: \d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}(?:{_GAP}\d{{4}}|-?\d{{3}})        # a card
           | 3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}} )                              # Amex, Diners

@@ -4,6 +4,7 @@ Importing this module installs Twisted's reactor, so only `serve` does.
 """
 
 import asyncio
+import math
 import os
 import sys
 import time
@@ -128,17 +129,19 @@ class GracefulServer(Server):
         self._on_listening(port.getHost().port)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        """Daphne would queue without end for a socket that is not read. Here its sender waits."""
-        if message["type"] == "websocket.send":
-            deadline = time.monotonic() + STALL_SECONDS
-            while protocol.transport.connected and _queued(protocol.transport) > SOCKET_QUEUE_BYTES:
-                if time.monotonic() > deadline:
-                    protocol.dropConnection(abort=True)
+        """Daphne would queue without end for a caller who does not read. Here the sender waits."""
+        is_socket = message["type"] == "websocket.send"
+        if is_socket or message.get("more_body"):
+            socket, least, deadline = protocol.transport, math.inf, 0.0
+            while socket and socket.connected and (queued := _queued(socket)) > SOCKET_QUEUE_BYTES:
+                if queued < least:
+                    least, deadline = queued, time.monotonic() + STALL_SECONDS
+                elif time.monotonic() > deadline:
+                    socket.abortConnection()
                     return
-                await asyncio.sleep(0.05)
-            if protocol.state != protocol.STATE_OPEN:
-                return
-        await super().handle_reply(protocol, message)
+                await asyncio.sleep(0.01)
+        if not is_socket or protocol.state == protocol.STATE_OPEN:
+            await super().handle_reply(protocol, message)
 
     def listen_error(self, failure: Any) -> None:
         self.failure = failure.getErrorMessage()

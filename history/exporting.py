@@ -12,7 +12,6 @@ import msgspec
 from django.db.models import F
 from django.utils import timezone
 
-from access.admin_tools import mask_encoded
 from access.personal import mask
 from history import disclosures
 from history.models import Disclosure, Step, Turn, Upload
@@ -106,7 +105,7 @@ def _rows(ids: list[int], *, with_steps: bool) -> list[Row]:
 def masked(value: Any) -> Any:
     """Through and through: a tool can give a card's number as a key, or as a number."""
     if isinstance(value, str):
-        return mask_encoded(value)
+        return mask(value)
     if isinstance(value, list):
         return [masked(item) for item in value]
     if isinstance(value, dict):

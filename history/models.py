@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -156,17 +156,12 @@ class PromptPart(models.Model):
         return self.digest
 
 
-class UploadQuerySet(models.QuerySet["Upload"]):
-    def accepted(self) -> Self:
-        return self.filter(refusal="")
-
-
 class UploadManager(models.Manager["Upload"]):
-    def get_queryset(self) -> UploadQuerySet:
-        return UploadQuerySet(self.model, using=self._db).defer("text", "data")
+    def get_queryset(self) -> models.QuerySet["Upload"]:
+        return super().get_queryset().defer("text", "data")
 
-    def accepted(self) -> UploadQuerySet:
-        return self.get_queryset().accepted()
+    def accepted(self) -> models.QuerySet["Upload"]:
+        return self.filter(refusal="")
 
 
 class Upload(models.Model):

@@ -140,7 +140,8 @@ def store_outcomes(outcomes: Sequence[Outcome]) -> list[None]:
         marks = ", ".join(["(%s, %s, %s, %s, %s, CAST(%s AS integer), %s)"] * len(outcomes))
         cursor.execute(
             "UPDATE history_turn SET status = column2, answer = column3, error = column4,"
-            " skill = column5, first_token_ms = column6, sources = column7, updated_at = %s"
+            " skill = column5, first_token_ms = column6, sources = column7, filed = FALSE,"
+            " updated_at = %s"
             f" FROM (VALUES {marks}) AS outcome WHERE id = column1"
             " AND NOT EXISTS (SELECT 1 FROM history_step WHERE turn_id = column1) RETURNING id",
             [now, *(value for outcome in outcomes for value in _turn_row(outcome))],

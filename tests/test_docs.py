@@ -62,7 +62,7 @@ def test_every_command_and_make_target_exists():
     assert set(
         re.findall(r"(?:manage\.py|^skilldesk|`skilldesk|bin/skilldesk) ([a-z_]+)(?=[ `\n])", text)
     ) <= {*get_commands()}
-    assert set(re.findall(r"(?m)(?:^|`|services )make ([a-z-]+)", text)) <= {*targets}
+    assert set(re.findall(r"(?m)(?:^|`|services )make ([a-z-]+)(?=`|$| +#)", text)) <= {*targets}
 
 
 def test_every_setting_is_documented():

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.http import HttpRequest, QueryDict, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from django.utils.translation import get_language_from_request
@@ -25,7 +26,7 @@ KEY_PROTOCOL = "bearer"  # A browser cannot set a header, but can offer ["bearer
 @dataclass(frozen=True)
 class Visitor:
     caller: Caller
-    is_staff: bool = False
+    staff: AbstractBaseUser | AnonymousUser | None = None
     permissions: frozenset[str] = field(default_factory=frozenset)
 
     def require(self, permission: str) -> None:
@@ -82,4 +83,4 @@ class Handshake:
         user = auth.get_user(request)
         if not user.is_staff:
             raise Refusal(_("Please log in again."), status=401)
-        return Visitor(staff_caller(user), True, frozenset(user.get_all_permissions()))
+        return Visitor(staff_caller(user), user, frozenset(user.get_all_permissions()))

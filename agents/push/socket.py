@@ -31,7 +31,8 @@ from agents.wires import genos_request
 from agents.wires.genos_frames import citation_style, failure
 from agents.wires.genos_request import Body
 from agents.wires.http import decoded, json_line
-from history import sessions
+from history import disclosures, sessions
+from history.models import Disclosure, Turn
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +85,7 @@ class Socket(AsyncWebsocketConsumer):
             return
         await self.accept(self._handshake.protocol)
         caller = self.visitor.caller
-        if not self.visitor.is_staff:
+        if not self.visitor.staff:
             await self._enter(socket_room(caller.client_id, self._sid), caller)
         await self.emit("connect", {"sid": self._sid})
         self._spawn(self._recheck())
@@ -125,7 +126,7 @@ class Socket(AsyncWebsocketConsumer):
     async def on_ask(self, data: bytes) -> dict[str, Any]:
         body, caller = await self._asking(data)
         require_scope(caller, Scope.CHAT)
-        if self.visitor.is_staff:
+        if self.visitor.staff:
             self.visitor.require(CHAT)
         if citation_style(body.citations, "markers") != "markers":
             raise Refusal(_("A socket sends citations as markers only."))
@@ -166,6 +167,9 @@ class Socket(AsyncWebsocketConsumer):
             raise Refusal(_("A socket is in at most %(limit)s rooms.") % {"limit": MAX_ROOMS})
         if target.live or target.turn:
             self.visitor.require(WATCH)
+            if target.turn and VIEW_NUMBERS in self.visitor.permissions:
+                viewing = (self.visitor.staff, Disclosure.Kind.VIEW, Turn, [target.turn])
+                await in_database(disclosures.record, *viewing)
             await self._enter(room, None)
             if room == LIVE:
                 for summary in await in_database(stored.summaries):

@@ -21,8 +21,8 @@ from agents.wires.http import json_response
 from desk.chat import details, examples, sidebar, turns
 from desk.chat.guards import page, part
 from desk.chat.strings import for_scripts
-from history import sessions
-from history.models import Session, Turn
+from history import disclosures, sessions
+from history.models import Disclosure, Session, Turn
 
 # Watching is not reading the archive, which takes the admin's permission.
 WATCHABLE_FOR = timedelta(hours=1)
@@ -95,6 +95,8 @@ def _turn_for(request: HttpRequest, pk: int) -> tuple[Turn, turns.Reader]:
     if not user.has_perm("history.view_turn"):
         wanted = wanted.filter(_watchable())
     if user.has_perm(WATCH) and (watched := wanted.first()):
+        if user.has_perm(VIEW_NUMBERS):
+            disclosures.record(user, Disclosure.Kind.VIEW, Turn, [pk])
         return watched, turns.Reader(may_act=False, sees_numbers=user.has_perm(VIEW_NUMBERS))
     raise Refusal(_("This turn has been erased, or is too old to watch."), status=404)
 

@@ -33,7 +33,7 @@ def for_reading(step: Step, *, longest_ms: int) -> dict[str, Any]:
         "result": pretty(data["result"]) if "result" in data else "",
         "hooks": [{**hook, "result": pretty(hook["result"])} for hook in data.get("hooks", [])],
         "versions": list(data.get("skill_versions", {}).items()),
-        "awaits": code == _AWAITS_CONFIRMATION,
+        "awaits": "asked" in data,
         "failure": _failure(data, code),
         "rest": pretty(rest)
         if (rest := {k: v for k, v in data.items() if k not in _DRAWN[StepKind(step.kind)]})

@@ -23,16 +23,17 @@ from tests.site import KEY, ROOT, Process, Site, Web, eventually, sql
 TRY_IT = """
 import json, re, subprocess, sys, time, urllib.request
 server = subprocess.Popen([sys.argv[1], "serve"], stdout=subprocess.PIPE, text=True)
+http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 try:
     url = next(re.search("http\\\\S+", line)[0] for line in server.stdout if "is at" in line)
     def get(path, body=None):
         headers = {"Authorization": "Bearer " + sys.argv[2], "Accept-Language": "ko"}
         request = urllib.request.Request(url + path, body and json.dumps(body).encode(), headers)
-        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read().decode()
+        return http.open(request).read().decode()
     assert "14" in get("/chat/stream", {"question": "내 젤리 몇 개 남았어?"})
     assert "비어" in get("/chat", {"question": ""})
     for asset in re.findall('"(/static/[^"]+)"', get("/admin/login/")) + ["/static/chat/chat.js"]:
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + asset)
+        http.open(url + asset)
     print(json.loads(get("/ready"))["index"])
 finally:
     server.kill()
@@ -178,12 +179,12 @@ def test_behind_nginx_streams_sockets_and_logins_work_over_https(
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     folders = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
     (tmp_path / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {tmp_path}/pid; events {{}}"
+        f"daemon off; master_process off; pid {tmp_path}/pid; error_log stderr notice; events {{}}"
         f" http {{ access_log off; {folders}\n{ours} }}"
     )
     command = [needs("nginx"), "-e", "stderr", "-c", tmp_path / "nginx.conf"]
-    new_site.callback(Process(command, os.environ).kill)
-    new_site.callback(lambda: os.kill(int((tmp_path / "pid").read_text()), 15))
+    new_site.callback((nginx := Process(command, os.environ)).kill)
+    nginx.wait_for("nginx/")
     eventually((tmp_path / "pid").exists)
     trust = ssl.create_default_context(cafile=tmp_path / "ca.pem")
     http = httpx2.Client(base_url=https["PUBLIC_URL"], verify=trust, trust_env=False, timeout=10)

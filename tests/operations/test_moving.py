@@ -15,7 +15,8 @@ from django.apps import apps
 plain = lambda v: v.tolist() if hasattr(v, "tolist") and not isinstance(v, memoryview) else (
     bytes(v).hex() if isinstance(v, bytes | memoryview) else str(v))
 for model in apps.get_models(include_auto_created=True):
-    rows = sorted(json.dumps(row, default=plain, sort_keys=True) for row in model._base_manager.values_list())
+    rows = model._base_manager.values_list()
+    rows = sorted(json.dumps(row, default=plain, sort_keys=True) for row in rows)
     print(model._meta.label, len(rows), hashlib.sha256("".join(rows).encode()).hexdigest())
 """
 
