@@ -47,6 +47,8 @@ bench: install .venv-peers/installed
 	$(BIN)/python -m bench.push
 	$(BIN)/python -m bench.publish_check
 	$(BIN)/python -m bench.admin
+	$(BIN)/python -m bench.interfaces
+	$(BIN)/python -m bench.scale
 
 # semantic-router's dependencies conflict with ours.
 .venv-peers/installed: bench/peers.txt

@@ -1,5 +1,7 @@
 """Packages, the compose file's own commands, nginx, and a site's certificate authority."""
 
+import getpass
+import grp
 import json
 import os
 import re
@@ -178,7 +180,9 @@ def test_behind_nginx_streams_sockets_and_logins_work_over_https(
     ours = ours.replace(":5555", f":{web.port}").replace("listen 443", f"listen 127.0.0.1:{port}")
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     folders = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
+    user = f"{getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name}"
     (tmp_path / "nginx.conf").write_text(
+        f"user {user};"
         f"daemon off; master_process off; pid {tmp_path}/pid; error_log stderr notice; events {{}}"
         f" http {{ access_log off; {folders}\n{ours} }}"
     )
