@@ -8,7 +8,8 @@ x-skilldesk: &skilldesk
     - path: .env
       required: false
   environment:
-    DATABASE_URL: postgres://skilldesk:${POSTGRES_PASSWORD:?Set it in .env}@db/skilldesk
+    DATABASE_URL: postgres://skilldesk@db/skilldesk
+    PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}
     REDIS_URL: redis://redis/0
     SECRET_KEY: ${SECRET_KEY:?Set it in .env}
     HOST: 0.0.0.0

@@ -31,8 +31,10 @@ class Formatter(logging.Formatter):
         trace = ""
         if error and settings.DEBUG:
             trace = "".join(traceback.format_exception(error))
-        elif error:  # asyncio and Celery repeat the exception in their message.
-            message, trace = message.replace(repr(error), "…"), _without_messages(error)
+        elif error:  # asyncio, Celery and Daphne repeat the exception in their message.
+            for quoted in filter(None, (repr(error), str(error))):
+                message = message.replace(quoted, "…")
+            trace = _without_messages(error)
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,

@@ -6,7 +6,7 @@ numbers issued since 2020 have none.
 
 import re
 
-_SPACE = r"[ \t\u00a0\u3000]{0,3}+"
+_SPACE = r"(?:[ \t\u00a0\u3000\\`]|\*\*|__){0,3}+"  # or Markdown that a reader would not see
 _DASHES = r"\-.‐-―−－ㅡ·/_"
 _GAP = rf"{_SPACE}[{_DASHES}]?+{_SPACE}"
 _GAP_OR_CELL = rf"{_SPACE}[{_DASHES}|]?+{_SPACE}"  # A sheet can give each part a column.
@@ -23,7 +23,7 @@ _NUMBER = re.compile(
     )(?!\d)""",
     re.VERBOSE,
 )
-_IN_A_NUMBER = rf"[\d\s()|+{_DASHES}]"
+_IN_A_NUMBER = rf"[\d\s()|+\\`*{_DASHES}]"
 _AT_THE_END = re.compile(rf"\+?\d{_IN_A_NUMBER}*\Z")
 _AT_THE_START = re.compile(rf"{_IN_A_NUMBER}{{0,40}}")
 _RUN_OF_DIGITS = re.compile(r"\d{4}")

@@ -26,6 +26,8 @@ env.read_env(env.str("SKILLDESK_ENV_FILE", ".env"), encoding="utf-8-sig")
 def setting(name: str, default: Any) -> Any:
     """A variable in its default's type. One that is set but blank counts as unset."""
     value = env.ENVIRON.get(name, "").strip()
+    if value and isinstance(default, list):
+        return [item.strip() for item in value.split(",") if item.strip()]
     return env.parse_value(value, type(default)) if value else default
 
 
@@ -62,7 +64,7 @@ if PUBLIC_URL.startswith("https://"):  # A proxy ends TLS, and says so.
 if PUBLIC_URL:
     ALLOWED_HOSTS = [*ALLOWED_HOSTS, urlsplit(PUBLIC_URL).hostname]
 
-CORS_ALLOWED_ORIGINS = [each.strip().rstrip("/") for each in setting("CORS_ALLOWED_ORIGINS", [])]
+CORS_ALLOWED_ORIGINS = [each.rstrip("/") for each in setting("CORS_ALLOWED_ORIGINS", [])]
 CORS_ALLOW_HEADERS = ["*", "authorization"]  # The wildcard leaves that one out.
 CORS_EXPOSE_HEADERS = ["X-Session-Id", "X-Turn-Id", "X-Request-Id"]
 CORS_URLS_REGEX = r"^/(?!admin/)"

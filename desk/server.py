@@ -53,20 +53,25 @@ class _Request(WebRequest):
             self.content.seek(-TAIL_BYTES, os.SEEK_END)
             self.content.write(tail)
 
-    def handle_reply(self, message: dict[str, Any]) -> None:
-        """Write a stream's frame straight to an idle socket.
+    def __repr__(self) -> str:
+        """Daphne logs it, and Twisted's would show the query."""
+        return f"<request {id(self):#x}>"
+
+    def write_at_once(self, message: dict[str, Any]) -> bool:
+        """Write a stream's frame straight to an idle socket, if that is what this is.
 
         Twisted would queue it and poll for a socket that is all but always writable.
         """
         socket, body = self.transport, message.get("body", b"")
         is_frame = body and message.get("more_body") and self.chunked and not self.finished
-        if not is_frame or not socket.connected or _queued(socket):
-            super().handle_reply(message)
-            return
+        if not (is_frame and socket and socket.connected) or _queued(socket):
+            return False
         data = b"%x\r\n%s\r\n" % (len(body), body)
         sent = socket.writeSomeData(data)
         # After an error, Twisted's own write meets it again and closes the connection.
-        socket.write(data[sent:] if isinstance(sent, int) else data)
+        if sent != len(data):
+            socket.write(data[sent:] if isinstance(sent, int) else data)
+        return True
 
 
 class _Socket(WebSocketProtocol):
@@ -130,6 +135,8 @@ class GracefulServer(Server):
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         """Daphne would queue without end for a caller who does not read. Here the sender waits."""
+        if isinstance(protocol, _Request) and protocol.write_at_once(message):
+            return
         is_socket = message["type"] == "websocket.send"
         if is_socket or message.get("more_body"):
             socket, least, deadline = protocol.transport, math.inf, 0.0

@@ -1,10 +1,12 @@
 """Logs and metrics."""
 
 import json
+import logging
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from access.keys import create_key
+from access.logs import Formatter
 from tests.conftest import MODEL_KEY
 from tests.scripted_model import calls, says
 from tests.site import KEY, eventually
@@ -28,6 +30,17 @@ def test_logs_are_json_with_a_request_id_and_no_words_or_secrets(
     assert "RuntimeError" in ours[0]["exception"] and "in crash" in ours[0]["exception"]
     assert (ours[2]["status"], ours[2]["request_id"]) == (200, "request-7")
     assert not any(secret in str(lines) for secret in ("words", "hunter2", KEY, MODEL_KEY))
+
+
+def test_an_exceptions_text_is_left_out_wherever_a_library_repeats_it():
+    error = ValueError("a customer's words")
+    record = logging.makeLogRecord(
+        {"msg": "Failed: %s, %r", "args": (error, error), "exc_info": (ValueError, error, None)}
+    )
+
+    line = Formatter().format(record)
+
+    assert ("ValueError" in line, "words" in line) == (True, False)
 
 
 def test_metrics_count_turns_behind_a_key(web, model, make_agent):

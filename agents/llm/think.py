@@ -61,6 +61,9 @@ class ThinkSplitter:
             self._state(rest)
 
     def _undecided(self, text: str) -> None:
+        if text and "<" not in text:  # nearly every token
+            self._pass_on(text)
+            return
         before, opening, after = text.partition(OPEN)
         rest = self._until_close(before, self._pass_on, also=OPEN)
         if rest is not None and self._last in _BEFORE_A_MENTION and not self._thinks_first:

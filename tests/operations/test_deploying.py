@@ -178,6 +178,7 @@ def test_behind_nginx_streams_sockets_and_logins_work_over_https(
         r"/etc/ssl/\S+pem", str(tmp_path / "pem"), (ROOT / "deploy/nginx.conf").read_text()
     )
     ours = ours.replace(":5555", f":{web.port}").replace("listen 443", f"listen 127.0.0.1:{port}")
+    ours = ours.replace("/var/log/nginx", str(tmp_path))
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     folders = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
     user = f"{getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name}"

@@ -28,10 +28,10 @@ class Command(DatabaseCommand):
     migrates = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--host", default=settings.HOST)
         parser.add_argument("--port", type=int, default=settings.PORT)
 
-    def handle(self, *, host: str, port: int, **options: Any) -> None:
+    def handle(self, *, port: int, **options: Any) -> None:
+        host = settings.HOST
         if settings.MCP_TRANSPORT == "stdio":
             call_command("mcp_stdio")
             return
