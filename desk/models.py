@@ -35,6 +35,20 @@ class InboxItem(models.Model):
         return f"#{self.pk}"
 
 
+class ToolSuccess(models.Model):
+    """A turn in which a tool succeeded. Steps have no index by name, which every turn would pay."""
+
+    tool = models.TextField()
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["tool", "turn"], name="turns_of_a_tool")]
+
+    def __str__(self) -> str:
+        return f"{self.tool} #{self.turn_id}"
+
+
 class Tally(models.Model):
     """A day's sum of one measure. It says nothing of any person, and so outlives erasure."""
 

@@ -67,9 +67,10 @@ def _unknown_fields(skill: Skill, results: Results) -> Iterator[str]:
         braced = ", ".join(f"{{{name}}}" for name in unknown)
         yield message % {"fields": braced, "tools": ", ".join(unseen)}
         return
+    shown = tool_fields.fields_of(results, to_show=True)
     for name in list(unknown)[:_MOST_SHOWN]:
         message = _("None of this skill's tools is known to return {%(field)s}.") % {"field": name}
-        hints = get_close_matches(name, fields, 1)
+        hints = get_close_matches(name, shown, 1)
         yield " ".join([message, *(_("Did you mean {%(field)s}?") % {"field": h} for h in hints)])
 
 
@@ -89,9 +90,10 @@ def _hook_faults(source: str, results: Results) -> Iterator[str]:
     if not any(stage in source for stage in script.STAGES):
         yield _("The hook defines none of %(stages)s.") % {"stages": ", ".join(script.STAGES)}
     context = {"client": "staff", "user": "staff", "session": "trial", "confirmed": True}
+    samples = {name: tool_fields.samples_in(known) for name, known in results.items()}
     envelopes = {
         name: {"code": OK, "message": "success", "data": known[0] if known else {}}
-        for name, known in results.items()
+        for name, known in samples.items()
     }
     tool = next(iter(envelopes), "")
     calls: dict[str, list[Any]] = {"on_skill_load": []}
@@ -102,7 +104,7 @@ def _hook_faults(source: str, results: Results) -> Iterator[str]:
             sandbox.run(source, stage, [*arguments, context])
         except HookFailed as failure:
             # A real call has arguments and data that a trial cannot make up.
-            is_guesswork = stage == "before_tool" or not all(results.values())
+            is_guesswork = stage == "before_tool" or not all(samples.values())
             if not (is_guesswork and "KeyError" in str(failure)):
                 message = _("%(stage)s failed on a trial call: %(reason)s")
                 yield message % {"stage": stage, "reason": failure}

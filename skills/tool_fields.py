@@ -1,9 +1,19 @@
 """The fields that tools return. Tools do not declare them, so they are read from known results."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-# Functions that give, for a tool's name, the `data` of some results of it.
+
+@dataclass(frozen=True)
+class Outline:
+    """Stands for results that are customers' own. It has none of their values."""
+
+    fields: frozenset[str]  # what a template is checked against
+    shown: frozenset[str]  # those of them that give nothing away
+
+
+# Functions that give, for a tool's name, the `data` of some results of it, or outlines.
 sources: list[Callable[[str], Iterable[Any]]] = []
 
 
@@ -11,19 +21,26 @@ def results_of(tool_name: str) -> list[Any]:
     return [data for source in sources for data in source(tool_name)]
 
 
-def fields_of(results: Mapping[str, list[Any]]) -> set[str]:
+def samples_in(known: list[Any]) -> list[Any]:
+    return [data for data in known if not isinstance(data, Outline)]
+
+
+def fields_of(results: Mapping[str, list[Any]], *, to_show: bool = False) -> set[str]:
     """The placeholders that these tools' results can fill, with 0 for any place in a list."""
-    return {
-        path
-        for name, known in results.items()
-        for data in known
-        for path in [*_paths(data if isinstance(data, dict) else {}), *_paths({name: data})]
-    }
+    fields: set[str] = set()
+    for name, known in results.items():
+        for data in known:
+            if isinstance(data, Outline):
+                fields |= data.shown if to_show else data.fields
+            else:
+                fields.update(_paths(data if isinstance(data, dict) else {}), _paths({name: data}))
+    return fields
 
 
 def offered(results: Mapping[str, list[Any]]) -> list[str]:
     """The same to choose from: without the longer forms that begin with a tool's name."""
-    return sorted(path for path in fields_of(results) if path.split(".")[0] not in results)
+    fields = fields_of(results, to_show=True)
+    return sorted(path for path in fields if path.split(".")[0] not in results)
 
 
 def may_fill(placeholder: str, fields: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """A skill's page, the list, versions and imports."""
 
 import io
+import re
 import zipfile
 
 import pytest
@@ -9,6 +10,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from desk.tasks import file_turns
+from history.erasure import erase_sessions
+from history.models import Session
 from skills import registry
 from skills.advice import advice_on
 from skills.formats.readers import read_path
@@ -28,6 +32,9 @@ from tests.curating import (
 )
 from tests.site import ROOT
 from tests.skill_files import CATALOGUE, published, write_jsonl
+from tests.staffing import add_turn
+
+pytest_plugins = ["tests.no_history"]
 
 NEW_SKILL = {
     "name": "gym",
@@ -136,7 +143,7 @@ def test_an_error_shows_on_its_field_and_nothing_is_saved(staff, field, value, t
         ({"hook": "def befor_tol(t, a, c): pass"}, "defines none"),
     ],
 )
-def test_a_warning_shows_while_typing_and_after_saving(staff, changes, told):
+def test_a_warning_shows_while_typing_and_after_saving(no_history, staff, changes, told):
     field, values = next(iter(changes)), opened(staff, "payslip")[1]
 
     assert told in staff.post(url("feedback", pk("payslip")), values | changes).json()[field]
@@ -152,6 +159,46 @@ def test_a_sound_skill_gets_no_warning(staff):
     assert text_of(edit(staff, "payslip", hook=hook, replies=replies), ".notes .notice") == ""
     for incoming in read_path(ROOT / "demo/skills").skills:
         assert advice_on(Skill(**incoming.content), hook="") == {}, incoming.name
+
+
+def echoed(user, data, *, code="0000", **arguments):
+    step = {"arguments": arguments, "result": {"code": code, "message": "", "data": data}}
+    add_turn("q", user=user).steps.create(kind="tool", name="echo", data=step, duration_ms=1)
+    file_turns()
+
+
+def feedback(staff, **changes):
+    values = opened(staff, "payslip")[1] | {"required_tools": "echo"} | changes
+    return staff.post(url("feedback", pk("payslip")), values).json()
+
+
+def test_templates_are_checked_against_what_a_tool_has_really_returned(no_history, staff):
+    echoed("a", {"oops": 1}, code="T500")
+    assert "no result of echo is known" in feedback(staff, replies="{oops}")["replies"]
+
+    echoed("a", {"balance": 1, "rows": [{"fee": 2}]})
+    assert "notice" not in feedback(staff, replies="{balance} {echo.rows.3.fee}")["replies"]
+    assert "known to return {oops}" in feedback(staff, replies="{oops}")["replies"]
+
+    echoed("b", {"balance": 1}), echoed("c", {"balance": 1})
+    assert "Did you mean {balance}?" in feedback(staff, replies="{balanse}")["replies"]
+
+    erase_sessions(Session.objects.all())
+    assert "no result of echo is known" in feedback(staff, replies="{oops}")["replies"]
+
+
+def test_nothing_of_a_customers_result_is_shown_in_the_editor(no_history, staff):
+    for user in ["a", "b", "c", "d", None, None, None]:
+        shared = {"홍길동": 1, "acct77123": 1, "77124": 1, "secret_asked": 1}
+        by_payee = {f"secret_{user}": 1, **shared}
+        by_payee |= {"secret_family": 1} if user in ("a", "b") else {}
+        echoed(user, {"owner": "secret value", "by_payee": by_payee}, text="Secret_Asked")
+    hook = "def finalize(results, context):\n    raise ValueError(str(results))"
+
+    parts = feedback(staff, replies="{by_payee.secre_a} {by_payee.홍길순}", hook=hook)
+
+    assert "{owner}" in parts["replies"] and "ValueError" in parts["hook"]
+    assert not re.search("secret|홍길동|7712", "".join(parts.values()))
 
 
 def test_files_and_the_hook_are_added_downloaded_and_removed(staff):
