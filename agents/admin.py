@@ -29,11 +29,16 @@ class AgentForm(forms.ModelForm[Agent]):
     tools = forms.MultipleChoiceField(
         label=_("Tools on every turn"),
         required=False,
-        choices=lambda: [(name, name) for name in sorted({*all_tools(), *OFFERED_BESIDES})],
         widget=UnfoldAdminSelect2MultipleWidget,
         help_text=_("A skill brings its own tools; these are offered besides."),
     )
     criteria = LinesField(label=_("Criteria"), required=False, help_text=_("One a line."))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Its own too, or a save would drop those whose server is switched off just now.
+        names = sorted({*all_tools(), *OFFERED_BESIDES, *self.instance.tools})
+        self.fields["tools"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
 
 @admin.register(Agent)
@@ -76,7 +81,10 @@ class AgentAdmin(ModelAdmin[Agent]):
         return TemplateResponse(request, "admin/agents/genos_step.html", context)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
-        return ["name"] if obj and obj.name in BUILT_IN_AGENTS else []
+        fixed = ["name"] if obj and obj.name in BUILT_IN_AGENTS else []
+        # These decide where customers' words go, and whether their numbers go with them.
+        may_direct = request.user.has_perm("agents.change_chatmodel")
+        return fixed if may_direct else [*fixed, "chat_model", "masks_numbers"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
         built_in = obj is not None and obj.name in BUILT_IN_AGENTS

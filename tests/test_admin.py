@@ -8,7 +8,9 @@ from django.urls import reverse
 from access.models import ApiKey, Client
 from agents.models import Agent, ChatModel
 from history.models import Turn
+from tests.curating import values_in
 from tests.scripted_model import calls, says
+from tests.staffing import in_role
 
 
 @pytest.mark.parametrize("language", ["en", "ko"])
@@ -76,3 +78,29 @@ def test_a_built_in_agent_can_be_edited_but_not_deleted(db, staff):
 
     assert Agent.objects.get(name="plain").prompt == "Be kind."
     assert staff.post(reverse("admin:agents_agent_delete", args=[agent.pk])).status_code == 403
+
+
+def test_a_curator_cannot_choose_an_agents_model_or_unmask_its_numbers(db, staff):
+    outside = ChatModel.objects.create(name="outside", base_url="http://model.invalid", model="m")
+    agent, curator = Agent.objects.create(name="careful", masks_numbers=True), in_role("curator")
+    form = model_to_dict(agent, exclude=["masks_numbers", "length_limit"])
+    form |= {"prompt": "Be kind.", "chat_model": outside.pk}
+    saved = Agent.objects.filter(pk=agent.pk).values_list("prompt", "chat_model", "masks_numbers")
+
+    curator.post(reverse("admin:agents_agent_change", args=[agent.pk]), form)
+    assert saved.get() == ("Be kind.", None, True)
+    staff.post(reverse("admin:agents_agent_change", args=[agent.pk]), form)
+    assert saved.get() == ("Be kind.", outside.pk, False)
+
+    step = reverse("admin:agents_agent_step", args=[agent.pk])
+    assert "Make a key" in staff.get(step).text and "Make a key" not in curator.get(step).text
+
+
+def test_saving_an_agent_keeps_a_tool_that_is_away(db, staff):
+    agent = Agent.objects.create(name="sales", tools=["crm_lookup"])
+    page = reverse("admin:agents_agent_change", args=[agent.pk])
+
+    staff.post(page, values_in(staff.get(page), "#agent_form") | {"prompt": "Be kind."})
+
+    agent.refresh_from_db()
+    assert (agent.prompt, agent.tools) == ("Be kind.", ["crm_lookup"])
