@@ -124,6 +124,7 @@ def test_an_example_is_edited_first_and_never_holds_a_number(curator, staff):
     assert groups(curator) == [] and len(groups(curator, done=1)) == 1
     erase_sessions(Session.objects.filter(external_id="marker"))
     assert not InboxItem.objects.exists() and tables_holding("<b>주차") == set()
+    assert "no longer in this list" in curator.get(address, follow=True).text
 
 
 def test_messages_become_test_questions_or_a_new_skill_all_or_none(curator):

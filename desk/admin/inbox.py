@@ -5,9 +5,9 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
@@ -167,12 +167,9 @@ class InboxAdmin(ModelAdmin[InboxItem]):
                     return self._act(request, view, form)
             except Refusal as refusal:
                 form.add_error(None, refusal.message)
-        item = get_object_or_404(InboxItem, pk=pk)
-        items = view.items(is_done=item.is_done)
-        latest = items.filter(wording=item.wording).aggregate(pk=Max("pk"))["pk"]
-        found = groups.read(items).groups
-        group = next((g for g in found if any(m.turn_id == latest for m in g.messages)), None)
-        if group is None:
+        item = InboxItem.objects.filter(pk=pk).first()  # unless erased, or rated good, meanwhile
+        group = item and groups.holding(item, view.items(is_done=item.is_done))
+        if not (item and group):
             messages.info(request, _("Those messages are no longer in this list."))
             return redirect(view.list_url())
         routing = router.search(group.messages[0].text, top_k=SUGGESTED)

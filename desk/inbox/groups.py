@@ -85,6 +85,12 @@ def read(chosen: QuerySet[InboxItem]) -> Inbox:
     return Inbox(groups, is_partial=edge is not None or len(kept) < len(ranked))
 
 
+def holding(item: InboxItem, chosen: QuerySet[InboxItem]) -> Group | None:
+    latest = chosen.filter(wording=item.wording).aggregate(pk=Max("pk"))["pk"]
+    found = read(chosen).groups
+    return next((g for g in found if any(m.turn_id == latest for m in g.messages)), None)
+
+
 def _with_their_turns(messages: list[Message]) -> list[Message]:
     by_turn = {message.turn_id: message for message in messages}
     start = Left("turn__question", GLIMPSED)
