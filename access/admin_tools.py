@@ -69,11 +69,12 @@ class ReadOnlyAdmin(ModelAdmin[M]):
     """For records of what customers said and did."""
 
     show_full_result_count = False
+    is_personal = True
     logs_views = False
 
     def get_urls(self) -> list[URLPattern]:
         urls = super().get_urls()
-        for url in urls:
+        for url in urls if self.is_personal else []:
             url.callback = masking(url.callback, logged=self.logs_views)
         return urls
 

@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
-from skills.changes import changing_catalogue
 from skills.models import SavedQuestion, Skill, SkillVersion
 from skills.routing import router
 from skills.routing.ngrams import words_of
@@ -90,8 +89,8 @@ def _leaked(queries: list[str], skills: list[tuple[str, str, list[str]]]) -> lis
     return [query for query in queries if "".join(words_of(query)) in indexed]
 
 
-def set_threshold(outcomes: Sequence[Outcome]) -> float:
-    """Store the threshold that best parts the questions in scope from those that are not."""
+def best_threshold(outcomes: Sequence[Outcome]) -> float:
+    """The one that best parts the questions in scope from those that are not."""
     scoped = np.sort([outcome.confidence for outcome in outcomes if outcome.expected])
     nulls = np.sort([outcome.confidence for outcome in outcomes if not outcome.expected])
     if len(scoped) < FEWEST_FOR_THRESHOLD:
@@ -105,7 +104,4 @@ def set_threshold(outcomes: Sequence[Outcome]) -> float:
         threshold = cuts[np.argmax(rejected - 2 * lost)]
     else:
         threshold = np.quantile(scoped, 1 - SHARE_KEPT_WITHOUT_NULLS, method="lower")
-    with changing_catalogue() as catalogue:
-        catalogue.threshold = round(float(threshold), 5)
-        catalogue.save()
-    return catalogue.threshold
+    return round(float(threshold), 5)

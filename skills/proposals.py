@@ -6,7 +6,7 @@ from functools import partial
 
 from skills import registry
 from skills.importing import Plan, apply_import
-from skills.models import Skill, SkillQuerySet, SkillVersion
+from skills.models import Catalogue, Skill, SkillQuerySet, SkillVersion
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,11 @@ class Proposal:
     retired: Sequence[Skill] = ()
     questions: dict[str, str] = field(default_factory=dict)  # new or changed: text -> skill name
     blobs: dict[str, bytes] = field(default_factory=dict)  # files that are not stored yet
+    catalogue: Catalogue | None = None  # with a new threshold
 
     @property
     def is_empty(self) -> bool:
-        return not (self.skills or self.questions)
+        return not (self.skills or self.questions or self.catalogue)
 
 
 def _ids(skills: Sequence[Skill]) -> list[int]:
@@ -63,3 +64,11 @@ def importing(plan: Plan) -> Proposal:
         questions=plan.questions,
         blobs=plan.blobs,
     )
+
+
+def setting_threshold(threshold: float | None) -> Proposal:
+    catalogue = Catalogue.load()
+    if catalogue.threshold == threshold:
+        return Proposal([], lambda author: None)
+    catalogue.threshold = threshold
+    return Proposal([], lambda author: registry.set_threshold(threshold), catalogue=catalogue)

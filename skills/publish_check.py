@@ -1,7 +1,7 @@
 """The check at Publish: which test questions and examples a change would fix, and which break."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 import msgspec
@@ -68,6 +68,7 @@ class Check:
             [(version.name, version.content()) for version in proposal.versions],
             [skill.name for skill in proposal.retired],
             proposal.questions,
+            [proposal.catalogue.threshold] if proposal.catalogue else [],
             self.broken,
         )
 
@@ -126,8 +127,8 @@ def check(proposal: Proposal) -> Check:
     """Route with and without the change. Nothing is written."""
     basis, before = _basis(), router.as_published()
     after = overlay.laid_over(before, proposal.versions, gone=[s.pk for s in proposal.retired])
-    comparison = Comparison(before, after)
-    if not comparison.changed:
+    comparison = Comparison(before, replace(after, catalogue=proposal.catalogue or after.catalogue))
+    if not (comparison.changed or comparison.moves_threshold):
         return Check(proposal, basis, [], changes_routing=False, lacked_vectors=False)
     wanted = [(False, name, text) for text, name in _questions(proposal).items()]
     wanted += [(True, name, text) for text, name in comparison.examples_at_stake()]

@@ -136,3 +136,9 @@ def reinstate(skill_ids: Sequence[int]) -> int:
         return Skill.objects.filter(pk__in=skill_ids, retired_at__isnull=False).update(
             retired_at=None, generation=catalogue.generation
         )
+
+
+def set_threshold(threshold: float | None) -> None:
+    with changing_catalogue() as catalogue:
+        catalogue.threshold = threshold
+        catalogue.save()

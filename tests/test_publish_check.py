@@ -4,19 +4,20 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
+from django.urls import reverse
 
 from access.errors import Refusal
 from skills import proposals, registry, teaching
 from skills.confusion import confused_pairs
 from skills.formats.readers import read_path
 from skills.importing import apply_import, plan_import
-from skills.models import SavedQuestion, Skill
+from skills.models import Catalogue, SavedQuestion, Skill
 from skills.publish_check import check, go_ahead
 from skills.routing import router
 from skills.routing.results import NO_FILTERS
 from skills.shipped import load_shipped_skills
 from skills.tasks import index_now
-from tests.curating import QUESTIONS, edit, go_on, pk, text_of, url, values_in
+from tests.curating import QUESTIONS, edit, go_on, pk, someone_who_may, text_of, url, values_in
 from tests.scripted_embeddings import ScriptedEmbeddings
 from tests.site import ROOT
 from tests.skill_files import CATALOGUE, published, write_jsonl
@@ -279,3 +280,21 @@ def test_the_demo_comes_with_questions_is_marked_and_goes_in_one_step(catalogue,
     assert load_shipped_skills() == 0
     assert (Skill.objects.live().count(), SavedQuestion.objects.count()) == (3, len(QUESTIONS))
     assert "mock" not in text_of(staff.get(url("changelist")), ".tag, .notice")
+
+
+def test_a_new_threshold_passes_the_check_too(catalogue, staff):
+    settings_page = reverse("admin:skills_catalogue_change", args=[Catalogue.load().pk])
+    review = staff.post(settings_page, {"threshold": "50"}, follow=True)
+    assert TAKES in text_of(review) and "1 example from lunch" in text_of(review)
+
+    go_on(staff, review)
+    assert router.search("주차비가 얼마죠").claimed == "parking"
+    go_on(staff, review, accepted="on")
+    assert router.search("주차비가 얼마죠").claimed == ""
+    assert TAKES in LogEntry.objects.latest("pk").change_message
+
+    go_on(staff, staff.post(settings_page, {"threshold": ""}, follow=True), accepted="on")
+    assert Catalogue.load().threshold is None
+    refused = staff.get(url("review", "threshold", threshold="nan"), follow=True)
+    assert "Enter a number." in text_of(refused)
+    assert someone_who_may("change_catalogue").post(settings_page).status_code == 403

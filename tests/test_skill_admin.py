@@ -32,7 +32,7 @@ from tests.curating import (
 )
 from tests.site import ROOT
 from tests.skill_files import CATALOGUE, published, write_jsonl
-from tests.staffing import add_turn
+from tests.staffing import add_turn, in_role
 
 pytest_plugins = ["tests.no_history"]
 
@@ -230,6 +230,13 @@ def test_a_version_shows_as_a_diff_and_is_restored_in_one_click(staff):
     assert published("lunch").number == 2
     staff.post(url("review", "restore"), {"ids": first.pk})
     assert (published("lunch").number, published("lunch").content()) == (3, first.content())
+
+
+def test_a_phone_number_in_a_skill_shows_in_its_versions(staff):
+    go_on(staff, edit(staff, "lunch", body="문의는 02-123-4567", _publish=""))
+    page = reverse("admin:skills_skillversion_change", args=[published("lunch").pk])
+
+    assert "문의는 02-123-4567" in text_of(in_role("curator").get(page), ".added")
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 from unfold.contrib.filters.admin import AutocompleteSelectFilter
 
-from access.admin_tools import ModelAdmin, ReadOnlyAdmin
+from access.admin_tools import ReadOnlyAdmin
 from skills import evaluation
 from skills.admin.base import SkillsAdmin
-from skills.changes import changing_catalogue
+from skills.admin.review import review_threshold
 from skills.diffs import differences
 from skills.formats import skillmd
 from skills.formats.incoming import one_line
@@ -21,6 +21,7 @@ from skills.models import Catalogue, SavedQuestion, SkillVersion
 
 @admin.register(SkillVersion)
 class SkillVersionAdmin(SkillsAdmin, ReadOnlyAdmin[SkillVersion]):
+    is_personal = False  # A help desk's phone number has to show in a diff.
     list_display = ["skill", "number", "author", "created_at", "is_published"]
     list_select_related = ["skill"]
     fields = ["skill", "number", "author", "created_at"]
@@ -68,13 +69,15 @@ class SavedQuestionAdmin(SkillsAdmin):
         return str(question.skill or _("No skill"))
 
     @admin.action(description=_("Set the threshold from these questions"), permissions=["publish"])
-    def set_threshold(self, request: HttpRequest, questions: QuerySet[SavedQuestion]) -> None:
-        threshold = evaluation.set_threshold(evaluation.run(evaluation.cases_in(questions)))
-        self.message_user(request, _("The threshold is now %(value)s.") % {"value": threshold})
+    def set_threshold(
+        self, request: HttpRequest, questions: QuerySet[SavedQuestion]
+    ) -> HttpResponse:
+        outcomes = evaluation.run(evaluation.cases_in(questions))
+        return review_threshold(evaluation.best_threshold(outcomes))
 
 
 @admin.register(Catalogue)
-class CatalogueAdmin(ModelAdmin[Catalogue]):
+class CatalogueAdmin(SkillsAdmin):
     list_display = ["__str__", "embedding_model", "threshold"]
     fields = ["embedding_model", "threshold"]
     readonly_fields = ["embedding_model"]
@@ -85,7 +88,14 @@ class CatalogueAdmin(ModelAdmin[Catalogue]):
     def has_delete_permission(self, request: HttpRequest, obj: Catalogue | None = None) -> bool:
         return False
 
+    def has_change_permission(self, request: HttpRequest, obj: Catalogue | None = None) -> bool:
+        return super().has_change_permission(request) and self.has_publish_permission(request)
+
     def save_model(self, request: HttpRequest, obj: Catalogue, form: Any, change: bool) -> None:
-        with changing_catalogue() as catalogue:
-            catalogue.threshold = obj.threshold
-            catalogue.save()
+        """It reaches every customer at once, so it is saved and logged only after the check."""
+
+    def log_change(self, request: HttpRequest, obj: Catalogue, message: Any) -> Any:
+        return None
+
+    def response_change(self, request: HttpRequest, obj: Catalogue) -> HttpResponse:
+        return review_threshold(obj.threshold)

@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 from django.utils.translation import gettext_lazy as _
 
 from access.errors import Refusal
@@ -27,10 +28,26 @@ WORDS = {
     "restore": (_("Check before restoring"), _("Restore"), _("Restored: %(names)s.")),
     "retire": (_("Check before retiring"), _("Retire"), _("Retired: %(names)s.")),
     "reinstate": (_("Check before bringing back"), _("Bring back"), _("Back in use: %(names)s.")),
+    "threshold": (
+        _("Check before changing the threshold"),
+        _("Change the threshold"),
+        _("The threshold is changed."),
+    ),
 }
 
 
-def _proposal(kind: str, ids: list[int]) -> proposals.Proposal:
+def review_threshold(threshold: float | None) -> HttpResponse:
+    query = {"threshold": "" if threshold is None else threshold}
+    return redirect(reverse("admin:skills_skill_review", args=["threshold"], query=query))
+
+
+def _proposal(request: HttpRequest, kind: str, ids: list[int]) -> proposals.Proposal:
+    if kind == "threshold":
+        try:
+            threshold = forms.FloatField(required=False).clean(request.GET.get("threshold"))
+        except forms.ValidationError as error:
+            raise Refusal(error.messages[0]) from None
+        return proposals.setting_threshold(threshold)
     if kind == "restore":
         return proposals.restoring(get_object_or_404(SkillVersion, pk__in=ids[:1]))
     propose = {
@@ -73,7 +90,7 @@ class ReviewAdmin(SkillsAdmin):
         may_read = kind == "publish" and not is_answer and self.has_change_permission(request)
         require(may_read or self.has_publish_permission(request))
         try:
-            proposal = _proposal(kind, ids)
+            proposal = _proposal(request, kind, ids)
         except Refusal as refusal:
             messages.error(request, refusal.message)
             return self._back(kind, ids)
@@ -117,9 +134,13 @@ class ReviewAdmin(SkillsAdmin):
         user, accepted = request.user, "accepted" in request.POST
         go_ahead(checked, seen=seen, accepts_breakage=accepted, author=user.get_username())
         note = " ".join([note, *checked.losses[:10]])
-        LogEntry.objects.log_actions(user.pk, checked.proposal.skills, CHANGE, note)  # type: ignore[arg-type]
+        proposal = checked.proposal
+        changed = [proposal.catalogue] if proposal.catalogue else proposal.skills
+        LogEntry.objects.log_actions(user.pk, changed, CHANGE, note)  # type: ignore[arg-type]
 
     def _back(self, kind: str, ids: list[int]) -> HttpResponse:
+        if kind == "threshold":
+            return redirect("admin:skills_catalogue_changelist")
         skills = Skill.objects.filter(
             **{"versions__in" if kind == "restore" else "pk__in": ids[:1]}
         )

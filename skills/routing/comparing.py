@@ -25,6 +25,7 @@ CLOSE_CALL = 0.05
 # An example is in the index, where it outscores any skill that does not nearly repeat it.
 SHARED_NGRAMS = 0.4
 SAME_MEANING = 0.85
+SAMPLED = 100  # examples, for a change that touches every skill
 
 
 class Verdict(NamedTuple):
@@ -67,6 +68,7 @@ class Comparison:
         old, new = ({entry.name: entry for entry in each.index.live} for each in (before, after))
         same = {name for name in old.keys() & new.keys() if old[name].texts == new[name].texts}
         self.changed = (old.keys() | new.keys()) - same
+        self.moves_threshold = before.catalogue.threshold != after.catalogue.threshold
         self._changed_entries = [e for e in [*old.values(), *new.values()] if e.name not in same]
         self.lacked_vectors = not all(new[name].vectors.any(1).all() for name in new.keys() - same)
 
@@ -79,13 +81,16 @@ class Comparison:
             is_untouched = _names(shortlist) == was.shortlisted and self.changed.isdisjoint(
                 was.shortlisted
             )
-            if is_untouched and was.margin > CLOSE_CALL:
+            if is_untouched and was.margin > CLOSE_CALL and not self.moves_threshold:
                 yield was.claimed, was.claimed
             else:
                 yield was.claimed, searcher.score(query, shortlist).claimed
 
     def examples_at_stake(self) -> list[tuple[str, str]]:
         """The examples that resemble a changed skill, each with the name of its own."""
+        if self.moves_threshold:
+            firsts = [(text, e.name) for e in self._after.index.live for text in e.examples[:1]]
+            return firsts[:SAMPLED]
         if not self._changed_entries:
             return []
         held = np.zeros(BUCKETS, bool)

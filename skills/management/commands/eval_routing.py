@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from tqdm import tqdm
 
 from access.commands import DatabaseCommand
-from skills import evaluation
+from skills import evaluation, registry
 from skills.formats.readers import read_path
 from skills.models import SavedQuestion, Skill
 from skills.tasks import index_now
@@ -43,7 +43,8 @@ class Command(DatabaseCommand):
         index_now()
         outcomes = evaluation.run(tqdm(cases, "Routing", unit=" queries", disable=None))
         if set_threshold:
-            outcomes = evaluation.at_threshold(outcomes, evaluation.set_threshold(outcomes))
+            registry.set_threshold(threshold := evaluation.best_threshold(outcomes))
+            outcomes = evaluation.at_threshold(outcomes, threshold)
         report = evaluation.report(outcomes)
         self.stdout.write(
             json.dumps(report, ensure_ascii=False) if options["json"] else _table(report)
