@@ -33,7 +33,7 @@ def outlines(tool_name: str) -> list[Outline]:
     # Callers who name no user could all be one person, and count as that.
     for user, data in calls.values_list("turn__session__user", "data").iterator(10):
         asked.update(re.findall(r"\w+", str([*data["arguments"].values()]).lower()))
-        for field in fields_of({tool_name: [data["result"]["data"]]}):
+        for field in fields_of({tool_name: [data["result"].get("data")]}):
             customers[field].add(user)
     if not customers:
         return []

@@ -17,7 +17,7 @@ from access.models import Client
 from desk.models import Heartbeat
 from desk.tasks import file_turns
 from history import exporting, filing, terms
-from history.models import Disclosure, Rating, SearchEntry, Step, Turn
+from history.models import Disclosure, Note, Rating, SearchEntry, Step, Turn
 from tests.scripted_model import calls, says
 from tests.staffing import add_turn, in_role, select, texts
 from tests.test_orders import doc
@@ -284,3 +284,20 @@ def test_turns_that_were_moved_from_sqlite_are_found(no_history):
     file_turns()
 
     assert keys(in_role("curator").get(TURNS, {"q": "카드"})) == [turn.pk]
+
+
+def test_an_erasure_leads_back_to_the_list_and_names_nobody(no_history, staff):
+    user = add_turn("q", user="customer-kim").session.user
+
+    done = staff.post(f"/admin/access/enduser/{user.pk}/delete/", {"post": "yes"}, follow=True)
+
+    assert done.redirect_chain == [("/admin/access/enduser/", 302)] and not Turn.objects.exists()
+    assert "Erased" in done.text and "customer-kim" not in done.text
+
+
+def test_the_list_of_notes_shows_only_a_masked_start(no_history):
+    Note.objects.create(user=add_turn("q", user="a").session.user, text=NUMBERS[0] + "가" * 400)
+
+    [shown] = texts(in_role("auditor").get("/admin/history/note/"), "tbody .field-start")
+
+    assert shown.startswith("******-*******가") and len(shown) == 80

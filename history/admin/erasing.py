@@ -1,8 +1,10 @@
 from typing import Any, TypeVar
 
+from django.contrib import messages
 from django.contrib.admin.models import DELETION, LogEntry
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from access.admin_lists import LongListAdmin
@@ -27,3 +29,8 @@ class ErasableAdmin(LongListAdmin[M]):
 
     def delete_model(self, request: HttpRequest, obj: M) -> None:
         self.delete_queryset(request, self.get_queryset(request).filter(pk=obj.pk))
+
+    def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> HttpResponse:
+        """Django's own would put the name in a cookie, and then unmasked on the front page."""
+        self.message_user(request, _("Erased, with all that belonged to it."), messages.SUCCESS)
+        return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")

@@ -26,7 +26,7 @@ class DisclosureAdmin(LongListAdmin[Disclosure]):
     filters = DisclosureFilters
     newest_by = "at"
     list_display = ["at", "staff", "kind", "records", "count", "unmasked"]
-    fields = [("at", "staff", "kind"), ("records", "count", "unmasked")]
+    fields = [("at", "staff"), ("kind", "unmasked"), ("records", "count")]
     change_form_template = "admin/history/disclosure.html"
 
     @admin.display(description=_("kind of record"))

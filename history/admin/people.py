@@ -11,6 +11,7 @@ from access.models import EndUser
 from history.admin.erasing import ErasableAdmin
 from history.erasure import erase_users
 from history.models import Note
+from history.templatetags.conversation import glimpse
 
 
 class UserFilters(Filters):
@@ -51,7 +52,11 @@ class NoteFilters(Filters):
 @admin.register(Note)
 class NoteAdmin(ErasableAdmin[Note]):
     filters = NoteFilters
-    list_display = ["text", "user", "created_at"]
+    list_display = ["start", "user", "created_at"]
+
+    @admin.display(description=_("text"))
+    def start(self, note: Note) -> str:
+        return glimpse(note.text, 80)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Note]:
         return super().get_queryset(request).select_related("user")

@@ -34,7 +34,7 @@ class UploadAdmin(LongListAdmin[Upload]):
     filters = UploadFilters
     newest_by = "created_at"
     list_display = ["name", "session", "size", "pages", "created_at"]
-    fields = [("session", "turn"), ("size", "length", "created_at"), "digest", "refusal"]
+    fields = [("session", "turn"), ("size", "length"), "created_at", "digest", "refusal"]
     change_form_template = "admin/history/upload.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Upload]:
