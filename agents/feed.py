@@ -64,15 +64,13 @@ class Feed:
 
     async def follow(self, *, pulse: float) -> AsyncIterator[list[Event]]:
         """Every event, from the first to the end, and an empty list every `pulse` seconds."""
-        start, due = 0, False
-        timer: asyncio.TimerHandle
+        start, due = 0, list[None]()
 
-        def beat() -> None:
-            nonlocal due, timer
-            due, timer = True, self._loop.call_later(pulse, beat)
+        def remind() -> None:
+            due.append(None)
             self._wake()
 
-        timer = self._loop.call_later(pulse, beat)
+        timer = self._loop.call_later(pulse, remind)
         try:
             while True:
                 if batch := self.events[start:]:
@@ -81,7 +79,8 @@ class Feed:
                 elif self.ended.done():
                     return
                 elif due:
-                    due = False
+                    due.clear()
+                    timer = self._loop.call_later(pulse, remind)
                     yield []
                 else:
                     self._waiting.append(waiter := self._loop.create_future())

@@ -155,7 +155,7 @@ async def _supervise(running: _Running) -> None:
         logger.exception("Turn %s failed.", turn.id)
         error = _("Something went wrong on our side. Please try again.")
 
-    turn.end_paragraph()  # Nothing stays held back as a possible citation.
+    turn.close()
     if not await _store(turn, status, error):
         status, error = Status.FAILED, _("This answer could not be saved. Please try again.")
     del _running[turn.id]

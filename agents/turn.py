@@ -115,6 +115,11 @@ class LiveTurn:
         self._reply_starts_at = len(self._text)
         self._break_due = bool(self._text) and not self._text[-1].endswith("\n")
 
+    def close(self) -> None:
+        """Say what was held back as a possible citation. Nothing can be said after this."""
+        self._scanner.finish()
+        del self._scanner  # It refers back to the turn, which would stay until a collection.
+
     def follow_skill(self, name: str) -> None:
         if name != self.skill:
             self.skill = name

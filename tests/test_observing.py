@@ -35,7 +35,13 @@ def test_logs_are_json_with_a_request_id_and_no_words_or_secrets(
 def test_an_exceptions_text_is_left_out_wherever_a_library_repeats_it():
     error = ValueError("a customer's words")
     record = logging.makeLogRecord(
-        {"msg": "Failed: %s, %r", "args": (error, error), "exc_info": (ValueError, error, None)}
+        {
+            "name": "daphne",
+            "levelname": "ERROR",
+            "msg": "Failed: %s, %r",
+            "args": (error, error),
+            "exc_info": (ValueError, error, None),
+        }
     )
 
     line = Formatter().format(record)

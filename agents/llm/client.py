@@ -77,6 +77,8 @@ async def complete(endpoint: Endpoint, request: dict[str, Any], listener: Listen
                 raise
             await asyncio.sleep(error.retry_after or delay * random.uniform(0.75, 1.25))
             continue
+        finally:
+            reply.splitter.close()  # Their cycle would keep the turn until a collection.
         if reply.text and reply.finish_reason == "stop" and _always_thinks_first.get(model, True):
             _always_thinks_first[model] = reply.splitter.opening_was_missing
         return reply

@@ -44,6 +44,9 @@ class ThinkSplitter:
             (self._on_reasoning if self._state == self._in_block else self._on_text)(rest)
         self._held, self._pending = [], ""
 
+    def close(self) -> None:
+        del self._state, self._on_text, self._on_reasoning, self._on_retract
+
     def _at_start(self, text: str) -> None:
         text = text.lstrip()
         if text.startswith(OPEN):
