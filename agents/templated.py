@@ -18,6 +18,7 @@ from skills.hooks.sandbox import HookFailed
 from skills.hooks.standard import outcome_of
 from skills.models import SkillVersion
 from skills.replies import labelled, reply_for, templates
+from skills.tools import Tool
 
 
 def _how_to_add() -> str:
@@ -32,6 +33,12 @@ def needs_a_model() -> Refusal:
     return Refusal(f"{message} {_how_to_add()}")
 
 
+def runs_without_model(skill: SkillVersion, tools: Mapping[str, Tool]) -> bool:
+    """Only a model fills in arguments. Leaving out an optional one would answer another thing."""
+    needed = [tools.get(name) for name in skill.required_tools]
+    return all(tool and not tool.parameters["properties"] for tool in needed)
+
+
 async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
     if not turn.agent.uses_skills:
         raise needs_a_model()
@@ -42,10 +49,8 @@ async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
     turn.follow_skill(skill.name)
     message = _("This is a job for the skill %(name)s, which needs a language model.")
     needs_model = f"{message % {'name': skill.name}} {_how_to_add()}"
-    # A template cannot take in "and last month?". Nor is an optional argument left out: that
-    # would answer another question.
-    tools = [toolbox.tools.get(name) for name in skill.required_tools]
-    if toolbox.leans_on_last_turn or any(not t or t.parameters["properties"] for t in tools):
+    # A template cannot take in "and last month?".
+    if toolbox.leans_on_last_turn or not runs_without_model(skill, toolbox.tools):
         return turn.say(needs_model)
 
     results: dict[str, Envelope] = {}

@@ -241,12 +241,19 @@ def test_a_turn_goes_on_through_a_reload_and_a_lost_connection(web, model, staff
     model.script(says("partial", *never.steps()), fails(402, {}), says("whole"))
     send(tab, "a long one")
     expect(tab.locator(".answer").last).to_have_text("partial")
+    button(tab, "Stop").dispatch_event("click", {"detail": 2})
+    send(tab, "meanwhile")
+    expect(tab.locator("#toast")).to_contain_text("Wait for the answer")
     button(tab, "Stop").click()
     expect(finished(tab, 3)).to_contain_text(re.compile(r"partial\s+Stopped"))
     button(finished(tab, 3), "Ask again").click()
     expect(finished(tab, 4).locator(".failure")).to_be_visible()
     button(finished(tab, 4), "Ask again").click()
     expect(finished(tab, 5)).to_contain_text(re.compile(r"a long one.*whole", re.S))
+    tab.evaluate(GIVE_FILE, ["drop", "next.txt"])
+    expect(tab.locator("#waiting [data-id]")).to_have_count(1)
+    button(finished(tab, 5), "Ask again").click()
+    expect(tab.locator("#toast")).to_contain_text("waiting files")
 
 
 def test_rendering_grows_no_faster_than_the_answer(web, model, staff, page):
@@ -264,6 +271,25 @@ def test_rendering_grows_no_faster_than_the_answer(web, model, staff, page):
     assert "".join(tab.locator(".answer code").all_text_contents()).split() == "".join(rows).split()
     assert sum(map(len, sent)) < 13 * len("".join(rows))
     pause.set()
+    finished(tab, 1)
+
+    thinking, begun, ended = Pause(), Pause(), Pause()
+    row, thought = f"| {'w' * 400} | b |\n", chunk(reasoning="hm\n" * 80)
+    start, rest = "| a | b |\n| - | - |\n" + row, row * 50
+    steps = [thought, *thinking.steps(), thought, start, *begun.steps(), rest, *ended.steps()]
+    model.script(says(*steps))
+    send(tab, "table")
+    tab.locator(".thinking summary").click()
+    thinking.set()
+    wide = tab.locator(".wide").first
+    expect(wide.locator("td")).to_have_count(2)
+    left = "box => box.scrollHeight - box.scrollTop - box.clientHeight"
+    eventually(lambda: tab.locator(".thinking .reasoning").evaluate(left) < 8)
+    wide.evaluate("box => box.scrollLeft = 50")
+    begun.set()
+    expect(tab.locator(".wide td")).to_have_count(102)
+    assert wide.evaluate("box => box.scrollLeft") == 50
+    ended.set()
 
 
 def test_files_and_the_list_of_chats(web, model, staff, page):
@@ -281,7 +307,12 @@ def test_files_and_the_list_of_chats(web, model, staff, page):
     expect(tab.get_by_role("progressbar")).to_be_visible()
     send(tab, "too soon")
     expect(tab.locator("#toast")).to_contain_text("Wait for the files")
+    tab.get_by_role("link", name="question 1").click()
+    expect(tab.get_by_role("progressbar")).to_have_count(0)
+    tab.go_back()
+    expect(tab.get_by_role("progressbar")).to_be_visible()
     held[0].continue_()
+    expect(tab.locator(".session a")).to_have_text(["New chat", "question 1"])
     tab.evaluate(GIVE_FILE, ["drop", "dropped.txt"])
     tab.evaluate(GIVE_FILE, ["paste", "pasted.txt"])
     expect(tab.locator("#waiting [data-id]")).to_have_count(3)
@@ -290,7 +321,8 @@ def test_files_and_the_list_of_chats(web, model, staff, page):
     tab.reload()
     button(tab, "Remove dropped.txt").click()
     expect(tab.locator("#waiting li")).to_have_count(2)
-    tab.select_option("#agent", "plain")
+    expect(tab.locator("#agent")).to_have_value("plain")
+    expect(tab.locator("#question")).to_have_value("too soon")
     send(tab, "요약해 줘")
     assert sorted(finished(tab, 1).locator(".file a").all_inner_texts()) == [
         "<i>약관.txt",
@@ -321,11 +353,15 @@ def test_files_and_the_list_of_chats(web, model, staff, page):
     for words, found in (("QUESTION 377", ["question 1"]), ("%", []), ("검토", ["약관 검토"])):
         tab.get_by_label("Search chats").fill(words)
         expect(titles).to_have_text(found)
+    other = tab.context.new_page()
+    other.goto(tab.url)
+    finished(other, 1)
     titles.first.hover()
     button(tab, "Delete: 약관 검토").click()
     button(tab.locator("#erase"), "Delete").click()
     expect(titles).to_have_count(0)
     expect(tab.locator("#welcome")).to_be_visible()
+    finished(other, 0)
     assert not Upload.objects.filter(session=chat.pk).exists()
 
 

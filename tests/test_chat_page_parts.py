@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import timedelta
+from urllib.parse import unquote
 
 import pytest
 from bs4 import BeautifulSoup
@@ -18,7 +19,7 @@ from desk.chat.answers import answer_html
 from desk.chat.diff import changes
 from history import sessions
 from history.citations import Source
-from history.models import Session, Turn
+from history.models import Session, Step, Turn
 from history.sql import storable_json
 from tests.test_socket import staff_with
 
@@ -97,6 +98,7 @@ def test_a_long_list_of_chats_comes_in_parts(db, staff):
     ("path", "status"),
     [
         ("/page/turns/?chat=%00", 400),
+        (f"/?chat={'a' * 500}", 302),
         ("/page/sessions/?count=-1", 400),
         ("/page/sessions/?search=%00", 200),
         ("/page/welcome/?agent=nobody", 404),
@@ -127,6 +129,49 @@ def test_a_masked_number_is_not_taken_for_emphasis(number):
     html = answer_html(f"**a** {number}, {number} `{number}`", {}, 1)
 
     assert html == f"<p><strong>a</strong> {number}, {number} <code>{number}</code></p>\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["10,000*3*12원, 1000*0.5*2", "5원*3개*2", "[^1]: 설명", r"\(a_1\), \[x*y*z \, b\]"],
+)
+def test_what_only_looks_like_markdown_shows_as_written(text):
+    assert answer_html(text, {}, 1) == f"<p>{text}</p>\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "link", "shown"),
+    [
+        ("https://www.a.example에서,", "https://www.a.example", "https://www.a.example에서,"),
+        ("**https://a.example/x**를", "https://a.example/x", "https://a.example/x를"),
+        ("(https://a.example/b)를", "https://a.example/b", "(https://a.example/b)를"),
+        (
+            "https://a.example/wiki/한글",
+            "https://a.example/wiki/한글",
+            "https://a.example/wiki/한글",
+        ),
+        ("[a](https://a.example/1*2차)를 `www.b에`", "https://a.example/1*2차", "a를 www.b에"),
+        ("[![a](https://a.example/i)](https://a.example/p)", "https://a.example/p", "a"),
+    ],
+)
+def test_a_link_ends_where_its_address_does(text, link, shown):
+    html = BeautifulSoup(answer_html(text, {}, 1), "html.parser")
+
+    assert [unquote(each["href"]) for each in html.find_all("a")] == [link]
+    assert html.text.strip() == shown
+
+
+def test_bold_after_bold_is_not_a_masked_number():
+    assert "<strong>주의:</strong><strong>중요</strong>" in answer_html("**주의:****중요**", {}, 1)
+    assert "<strong>010-****-5678</strong>" in answer_html("**010-****-5678**", {}, 1)
+
+
+def test_a_stopped_reflection_has_no_final_text(db, staff):
+    chat = stored_chat(staff, 1, status="stopped")
+    draft = {"kind": "draft", "number": 1, "text": "answer 1"}
+    Step.objects.create(turn=Turn.objects.get(session__external_id=chat), kind="stage", data=draft)
+
+    assert "Best so far" in staff.get(f"/?chat={chat}").text
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from agents.language import language_of
 from agents.llm.endpoint import default_endpoint
 from agents.models import Agent, Strategy
+from agents.templated import runs_without_model
 from skills.models import Skill, SkillVersion
 from skills.replies import templates
 from skills.tools import all_tools
@@ -83,7 +84,7 @@ def _from_skills(agent: Agent) -> list[Example]:
         if not (version and version.examples and tools.keys() >= set(version.required_tools)):
             continue
         needed = [tools[name] for name in version.required_tools]
-        takes_arguments = any(tool.parameters["properties"] for tool in needed)
+        takes_arguments = not runs_without_model(version, tools)
         if not with_model and (takes_arguments or not templates(version)):
             continue
         confirms = not all(tool.read_only for tool in needed)

@@ -22,6 +22,8 @@ def for_scripts() -> dict[str, str]:
         "tooLarge": _("%(name)s is over the limit of %(limit)s bytes (MAX_UPLOAD_BYTES)."),
         "alreadyHere": _("%(name)s is already in this conversation."),
         "stillUploading": _("Wait for the files to finish uploading."),
+        "stillAnswering": _("Wait for the answer to end, or stop it."),
+        "filesWaiting": _("Send or remove the waiting files before you ask again."),
         "removeFile": _("Remove %(name)s"),
         **{status.value: str(status.label) for status in Status},
     }

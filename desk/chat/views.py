@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -48,9 +48,13 @@ def _thread(request: HttpRequest, own: QuerySet[Session]) -> dict[str, Any]:
 @page(CHAT)
 def chat_page(request: HttpRequest) -> HttpResponse:
     own, wants_drafts = _own_sessions(request), request.GET.get("drafts") == "1"
+    try:
+        thread = _thread(request, own)
+    except Refusal:
+        return redirect("chat:page")
     agents = sorted(Agent.objects.all(), key=lambda agent: agent.name != DEFAULT_AGENT)
     context = {
-        **_thread(request, own),
+        **thread,
         **sidebar.listing(own),
         "agents": [(agent.name, examples.can_answer(agent)) for agent in agents],
         "wants_drafts": wants_drafts,

@@ -10,12 +10,13 @@ import { Sessions } from "./sessions.js";
 import { Socket } from "./socket.js";
 import "./theme.js";
 import { Thread } from "./thread.js";
+import { unsent } from "./unsent.js";
 
 const picker = find("#agent");
 const earlier = find("#earlier");
 const welcome = find("#welcome");
 const drafts = "drafts" in find("#composer").dataset;
-const unsent = new Map();
+const erasures = new BroadcastChannel("erased chats");
 
 let chat = { id: "" }; // A new object for each visit, so that a late reply knows that it is late.
 let expiry;
@@ -33,7 +34,11 @@ const socket = new Socket({
   },
 });
 const thread = new Thread(socket, { onChange: update });
-const files = new Files({ chat: named, onChange: update });
+const files = new Files({
+  chat: named,
+  onChange: update,
+  onKept: () => sessions.refresh().catch(ignore),
+});
 const composer = new Composer({
   onSend: send,
   onStop: () => socket.call("stop", { chatId: chat.id }).catch(report),
@@ -48,6 +53,7 @@ function addressOf(id) {
 /** A new conversation gets its id with its first question or file. */
 function named() {
   if (!chat.id) {
+    unsent.set("chat:", "");
     const bytes = crypto.getRandomValues(new Uint8Array(16)); // randomUUID needs HTTPS.
     chat.id = [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
     history.replaceState(null, "", addressOf(chat.id));
@@ -62,14 +68,14 @@ function go(id) {
 }
 
 function open(id) {
-  unsent.set(chat.id, composer.text);
+  unsent.set(`chat:${chat.id}`, composer.text);
   if (chat.id && socket.isOpen) socket.call("leave", { chatId: chat.id }).catch(ignore);
   chat = { id, isLoading: Boolean(id) };
   earlier.hidden = true;
-  files.clear();
+  files.open(id);
   thread.clear();
   sessions.select(id);
-  composer.text = unsent.get(id) ?? "";
+  composer.text = unsent.get(`chat:${id}`);
   composer.focus();
   sync().catch(report);
 }
@@ -79,11 +85,17 @@ async function sync() {
   const visit = chat;
   if (!visit.id) return;
   if (socket.isOpen) await socket.call("join", { chatId: visit.id });
-  const edits = files.edits;
+  const [edits, shown] = [files.edits, [...thread.element.children]];
   const part = await getPart("turns/", { chat: visit.id });
   if (visit !== chat) return;
-  if (edits === files.edits) files.show(find(".batch", part).children);
+  if (edits !== files.edits) return sync();
+  if (!find(".turn", part)) for (const erased of shown) erased.remove();
+  files.show(find(".batch", part).children);
   showLatest(part);
+}
+
+function pick(agent) {
+  if ([...picker.options].some(({ value }) => value === agent)) picker.value = agent;
 }
 
 function showLatest(part) {
@@ -95,10 +107,7 @@ function showLatest(part) {
       if (Number(old.dataset.turn) < Number(turns[0].dataset.turn)) old.remove();
     }
   }
-  const agent = turns[turns.length - 1]?.dataset.agent;
-  if (chat.isLoading && [...picker.options].some(({ value }) => value === agent)) {
-    picker.value = agent;
-  }
+  if (chat.isLoading) pick(turns[turns.length - 1]?.dataset.agent);
   chat.isLoading = false;
   thread.merge(part);
   if (isApart) offerEarlier(batch);
@@ -141,7 +150,11 @@ function update() {
   expiry = setTimeout(recheck, Math.max(1000, card.closesAt - Date.now()));
 }
 
-const isFree = () => !(thread.isBusy || chat.isAsking);
+/** Says why, if an answer is in the way. */
+function isFree() {
+  if (thread.isBusy) toast(say("stillAnswering"));
+  return !(thread.isBusy || chat.isAsking);
+}
 
 /** Resolves to whether the server took it. */
 async function ask(message) {
@@ -173,20 +186,32 @@ async function send() {
   composer.text = "";
   if (await ask({ question })) return;
   if (visit === chat) composer.text = typed + composer.text;
-  else unsent.set(visit.id, typed);
+  else unsent.set(`chat:${visit.id}`, typed);
 }
 
-async function erase(id) {
-  await socket.call("stop", { chatId: id }).catch(ignore);
+function forget(id) {
   if (id === chat.id) {
     history.replaceState(null, "", addressOf(""));
     open("");
   }
-  await change("DELETE", sessionUrl(id));
+  unsent.set(`chat:${id}`, "");
 }
+
+async function erase(id) {
+  await socket.call("stop", { chatId: id }).catch(ignore);
+  forget(id);
+  await change("DELETE", sessionUrl(id));
+  erasures.postMessage(id);
+}
+
+erasures.addEventListener("message", ({ data: id }) => {
+  forget(id);
+  sessions.refresh().catch(ignore);
+});
 
 onAction(thread.element, {
   retry(button) {
+    if (files.names.length) return toast(say("filesWaiting"));
     const article = button.closest(".turn");
     return ask({ question: find(".question", article).textContent, agent: article.dataset.agent });
   },
@@ -206,11 +231,23 @@ find("#new-chat").addEventListener("click", (event) => takeClick(event) && go(""
 
 const idInAddress = () => new URLSearchParams(location.search).get("chat") ?? "";
 addEventListener("popstate", () => idInAddress() !== chat.id && open(idInAddress()));
+addEventListener("pagehide", () => {
+  unsent.set(`chat:${chat.id}`, composer.text);
+  unsent.set("agent", picker.value);
+});
 
 // The page came with its latest turns, so they are taken as if they had just been fetched.
 const first = new DocumentFragment();
 first.append(...thread.element.childNodes);
 chat = { id: idInAddress(), isLoading: true };
+const address = new URL(location);
+if (address.searchParams.has("q")) {
+  address.searchParams.delete("q"); // Or a reload would put it back over what was typed since.
+  history.replaceState(null, "", address);
+} else {
+  composer.text ||= unsent.get(`chat:${chat.id}`);
+  pick(unsent.get("agent"));
+}
 sessions.select(chat.id);
 files.show(find(".batch", first).children);
 showLatest(first);

@@ -25,9 +25,9 @@ export class Composer {
       event.preventDefault();
       onSend();
     });
-    find("#stop").addEventListener("click", () => {
+    find("#stop").addEventListener("click", (event) => {
       this.focus();
-      onStop();
+      if (event.detail < 2) onStop(); // It takes the place of Send in the middle of a double-click.
     });
     addEventListener("resize", () => this.#fit());
     this.#fit();

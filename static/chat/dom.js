@@ -17,6 +17,13 @@ export function parse(html) {
 
 export const blank = (id) => find(`#${id}`).content.firstElementChild.cloneNode(true);
 
+/** Notes how far code and tables are scrolled sideways. The result does the same to a redrawing. */
+export function sidewaysScroll(within) {
+  const wide = (root) => [...root.querySelectorAll("pre, .wide")];
+  const offsets = wide(within).map((each) => each.scrollLeft);
+  return (redrawn) => wide(redrawn).forEach((each, n) => offsets[n] && (each.scrollLeft = offsets[n]));
+}
+
 /** Calls `actions[name](button)` for a click on a `data-action` within `root`. */
 export function onAction(root, actions) {
   root.addEventListener("click", async (event) => {

@@ -9,10 +9,12 @@ export class Files {
   #limit = Number(find("#composer").dataset.maxBytes);
   #chat;
   #onChange;
+  #onKept;
+  #uploading = new Map(); // each row's conversation
 
   /** `chat()` names the conversation that files go to. */
-  constructor({ chat, onChange }) {
-    [this.#chat, this.#onChange] = [chat, onChange];
+  constructor({ chat, onChange, onKept }) {
+    [this.#chat, this.#onChange, this.#onKept] = [chat, onChange, onKept];
     const picker = find("#picker");
     find("#attach").addEventListener("click", () => picker.click());
     picker.addEventListener("change", () => {
@@ -37,8 +39,10 @@ export class Files {
     return Boolean(find("progress", this.#list));
   }
 
-  clear() {
+  /** Starts with the files that are still on their way to `chat`. */
+  open(chat) {
     this.#list.replaceChildren();
+    for (const [row, target] of this.#uploading) if (target === chat) this.#list.append(row);
   }
 
   dismissRefused() {
@@ -99,9 +103,11 @@ export class Files {
     const url = `${sessionUrl(this.#chat())}uploads/`;
     const [row, stop] = [this.#row(file.name), new AbortController()];
     const bar = find("progress", row);
+    this.#uploading.set(row, this.#chat());
     let [isSent, isUnwanted] = [false, false];
     find("button", row).addEventListener("click", () => {
       isUnwanted = true;
+      this.#uploading.delete(row);
       if (!isSent) stop.abort(); // Once it has arrived it will be kept, and must be taken back.
     });
     const onProgress = (share) => {
@@ -119,12 +125,15 @@ export class Files {
         toast(say("alreadyHere", kept));
       } else if (isUnwanted) await change("DELETE", `${url}${kept.id}/`).catch(report);
       else this.#keep(row, kept.id);
+      this.#onKept();
     } catch (error) {
       ignore(error);
       bar.remove();
       row.classList.add("refused");
       find("small", row).textContent = error.message;
+      if (!row.isConnected && !isUnwanted) toast(error.message);
     }
+    this.#uploading.delete(row);
     this.edits++;
     this.#onChange();
   }

@@ -1,12 +1,13 @@
 // Markdown as it streams. The server renders it: finished blocks once, and the last as it grows.
 
-import { ignore, parse } from "./dom.js";
+import { ignore, parse, sidewaysScroll } from "./dom.js";
 
 const LONGEST = 16_000; // characters in one message
 const SHORT = 1000; // A longer block waits until it has grown by a tenth, which keeps work linear.
 const PAUSE = 40;
 const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/;
 const CONTINUES = /^(\s|[-*+](\s|$)|\d+([.)](\s|$)|$))/;
+const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s|:-]+$/;
 
 /** How much of `text` is whole blocks, and the code fence that is open at its end. */
 function scan(text) {
@@ -20,6 +21,15 @@ function scan(text) {
     at += line.length + 1;
   }
   return { settled, fence };
+}
+
+/** What the rest of a block needs before it, once `start` is cut off: a fence or a table's header. */
+function reopening(start, fence) {
+  if (fence) return `${fence.slice(0, 20)}\n`;
+  const lines = start.split("\n");
+  const rule = lines.findIndex((line) => TABLE_RULE.test(line));
+  const header = rule > 0 ? `${lines[rule - 1]}\n${lines[rule]}\n` : "";
+  return header.length < start.length / 2 ? header : ""; // Each cut must get further.
 }
 
 const cited = (sources = {}, text) =>
@@ -68,7 +78,7 @@ export class MarkdownStream {
     if (isCut) settled = text.lastIndexOf("\n") > SHORT ? text.lastIndexOf("\n") + 1 : LONGEST;
     if (settled) {
       this.#show(await this.#render(text.slice(0, settled)));
-      this.#text = (isCut && fence ? `${fence.slice(0, 20)}\n` : "") + this.#text.slice(settled);
+      this.#text = (isCut ? reopening(text.slice(0, settled), fence) : "") + this.#text.slice(settled);
       [this.#nodes, this.#drawn] = [[], 0];
       return true;
     }
@@ -85,12 +95,14 @@ export class MarkdownStream {
 
   /** What has not changed stays, so that a chart does not blink or a selection vanish. */
   #show(html) {
+    const scrollAsBefore = sidewaysScroll(this.#element);
     this.#raw.remove();
     const fresh = [...parse(html.trim()).childNodes];
     const kept = fresh.findIndex((node, place) => !node.isEqualNode(this.#nodes[place] ?? null));
     const same = kept < 0 ? fresh.length : kept;
     for (const node of this.#nodes.splice(same, Infinity, ...fresh.slice(same))) node.remove();
     this.#element.append(...fresh.slice(same));
+    scrollAsBefore(this.#element);
   }
 
   #showRaw(text) {

@@ -47,7 +47,7 @@ export class Sessions {
     const controls = () => [...this.#list.querySelectorAll("a, button")];
     const focused = controls().indexOf(document.activeElement);
     this.#list.replaceChildren(part);
-    controls()[focused]?.focus();
+    if (focused >= 0) (controls()[focused] ?? find("li:last-child a", this.#list) ?? this.#search).focus();
     this.#mark();
   }
 

@@ -11,6 +11,8 @@ function progress(node) {
   return content.visible_rationale.split("\n", 1)[0];
 }
 
+const toEnd = (box) => (box.scrollTop = box.scrollHeight);
+
 export class Stream {
   article = blank("blank-turn");
   #socket;
@@ -29,6 +31,7 @@ export class Stream {
       this.#part("files").append(file);
     }
     this.#answer = new MarkdownStream(this.#part("answer"), socket, turn);
+    this.#part("thinking").addEventListener("toggle", () => toEnd(this.#part("reasoning")));
   }
 
   receive({ event, data }) {
@@ -39,7 +42,7 @@ export class Stream {
         return this.#doing(say("writing"));
       case "reasoning_token":
         this.#part("thinking").hidden = false;
-        this.#part("reasoning").append(data);
+        this.#reason(data);
         return this.#doing(say("thinking"));
       case "tool_state":
         return void (this.#answer.sources = data);
@@ -56,6 +59,14 @@ export class Stream {
 
   #part(name) {
     return find(`.${name}`, this.article);
+  }
+
+  #reason(text) {
+    const box = this.#part("reasoning");
+    const isFollowed =
+      this.#part("thinking").open && box.scrollHeight - box.scrollTop - box.clientHeight < 8;
+    box.append(text);
+    if (isFollowed) toEnd(box);
   }
 
   #doing(text) {

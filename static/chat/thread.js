@@ -1,6 +1,6 @@
 // The turns on the page, stored and streaming, in their order.
 
-import { Refusal, announce, copy, find, onAction, report, say } from "./dom.js";
+import { Refusal, announce, copy, find, onAction, report, say, sidewaysScroll } from "./dom.js";
 import { getPart } from "./http.js";
 import { followEnd, keepingPlace } from "./scroll.js";
 import { Stream } from "./stream.js";
@@ -114,7 +114,9 @@ export class Thread {
     const folds = article.querySelectorAll(".changes");
     old.querySelectorAll(".changes").forEach(({ open }, n) => folds[n]?.toggleAttribute("open", open));
     if (find(".thinking[open], .how[open]", old)) find(".how", article)?.setAttribute("open", "");
+    const scrollAsBefore = sidewaysScroll(old);
     old.replaceWith(article);
+    scrollAsBefore(article);
     if (hadFocus) article.focus({ preventScroll: true });
   }
 
