@@ -167,9 +167,11 @@ def test_bold_after_bold_is_not_a_masked_number():
 
 
 def test_a_stopped_reflection_has_no_final_text(db, staff):
-    chat = stored_chat(staff, 1, status="stopped")
+    chat = stored_chat(staff, 1)
     draft = {"kind": "draft", "number": 1, "text": "answer 1"}
-    Step.objects.create(turn=Turn.objects.get(session__external_id=chat), kind="stage", data=draft)
+    turn = Turn.objects.get(session__external_id=chat)
+    Step.objects.create(turn=turn, kind="stage", data=draft, duration_ms=1)
+    Turn.objects.filter(pk=turn.pk).update(status="stopped")
 
     assert "Best so far" in staff.get(f"/?chat={chat}").text
 
