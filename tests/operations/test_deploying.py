@@ -93,7 +93,12 @@ def test_the_offline_pack_serves_with_its_model_and_no_network(installed, tmp_pa
 
 def test_it_installs_from_git(tmp_path):
     run(sys.executable, "-m", "venv", venv := tmp_path / "venv")
-    run(venv / "bin/pip", "install", f"git+file://{ROOT}", cwd=tmp_path)
+    # A repository of the files as they are now, committed or not.
+    litter = shutil.ignore_patterns(".venv*", ".git", ".*_cache", ".env", "dist", "__pycache__")
+    shutil.copytree(ROOT, source := tmp_path / "source", ignore=litter)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    run(*git, "init"), run(*git, "add", "."), run(*git, "commit", "--message", "As it is")
+    run(venv / "bin/pip", "install", f"git+file://{source}", cwd=tmp_path)
 
     trial = [venv / "bin/python", "-c", TRY_IT, venv / "bin/skilldesk", KEY]
 
