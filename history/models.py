@@ -82,6 +82,12 @@ class Turn(models.Model):
     def __str__(self) -> str:
         return f"#{self.pk}"
 
+    @property
+    def duration_ms(self) -> int:
+        """The first token is timed from the question's arrival, a little before it is stored."""
+        stored_for = round((self.updated_at - self.started_at).total_seconds() * 1000)
+        return max(stored_for, self.first_token_ms or 0)
+
     @cached_property
     def cited(self) -> dict[str, Source]:
         return stored_sources(self.sources)

@@ -296,6 +296,7 @@ def test_an_erasure_leads_back_to_the_list_and_names_nobody(no_history, staff):
 
 
 def test_the_list_of_notes_shows_only_a_masked_start(no_history):
+    Note.objects.all().delete()
     Note.objects.create(user=add_turn("q", user="a").session.user, text=NUMBERS[0] + "가" * 400)
 
     [shown] = texts(in_role("auditor").get("/admin/history/note/"), "tbody .field-start")

@@ -15,7 +15,7 @@ from history.models import Turn
 from skills import registry
 from skills.models import Skill
 from tests.scripted_model import calls, chunk, says
-from tests.site import KEY, eventually
+from tests.site import KEY
 
 
 @pytest.fixture
@@ -280,4 +280,4 @@ def test_sockets_are_closed_when_the_server_stops(site, committed, dial):
 
     with pytest.raises(ConnectionClosed, match="4503"):
         peer.receive()
-    assert eventually(lambda: web.process.poll() == 0)
+    assert web.process.wait(60) == 0, web.output

@@ -29,7 +29,7 @@ def of(turn: Turn, reader: Reader) -> dict[str, Any]:
             "sent": sum(step.input_tokens or 0 for step in counted),
             "written": sum(step.output_tokens or 0 for step in counted),
         },
-        "seconds": (turn.updated_at - turn.started_at).total_seconds(),
+        "seconds": turn.duration_ms / 1000,
     }
 
 

@@ -173,7 +173,7 @@ class TurnAdmin(SearchedAdmin[Turn]):
         others = Turn.objects.filter(session=turn.session_id).values_list("pk", flat=True)
         return {
             "steps": [for_reading(step, longest_ms=longest) for step in steps],
-            "total_ms": round((turn.updated_at - turn.started_at).total_seconds() * 1000),
+            "total_ms": turn.duration_ms,
             "input_tokens": sum(step.input_tokens or 0 for step in steps),
             "output_tokens": sum(step.output_tokens or 0 for step in steps),
             "previous": others.filter(number__lt=turn.number).last(),

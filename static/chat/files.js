@@ -86,6 +86,7 @@ export class Files {
       }
       this.edits++;
       row.remove();
+      find(`[data-id="${row.dataset.id}"]`, this.#list)?.remove(); // The list may have been redrawn.
       find("#question").focus();
       this.#onChange();
     });

@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 import sys
@@ -60,6 +61,9 @@ class Command(DatabaseCommand):
         server.run()
         if server.failure:
             raise CommandError(f"{server.failure} Set HOST or PORT to listen elsewhere.")
+        # Once tools' threads have ended. Python's own exit aborts if a background thread is
+        # inside the encoder, and the schedule catches up on that thread's work.
+        atexit.register(os._exit, 0)
 
     def _begin(self, host: str, port: int) -> None:
         # Only now that the port is ours: credentials made by a start that fails are never seen.
@@ -81,7 +85,8 @@ class Command(DatabaseCommand):
             if sys.argv[0].endswith(".py")
             else "skilldesk"
         )
-        lines = [f"skilldesk is at {url}", "", f"  Admin    {url}/admin/", f"  MCP      {url}/mcp"]
+        lines = [f"skilldesk is at {url}", "", f"  Chat     {url}/"]
+        lines += [f"  Admin    {url}/admin/", f"  MCP      {url}/mcp"]
         if first := make_first_credentials():
             key = first.key
             lines += [
