@@ -79,10 +79,15 @@ def test_a_web_process_is_killed_in_mid_turn(new_site, model):
     new_site.start_workers()
 
     with load_on(new_site, model, doomed, other) as load:
-        doomed.kill()
+        usual, endless = model.otherwise, says("half", 60.0)
+        model.otherwise = lambda request: endless if "cut off" in str(request) else usual(request)
+        with doomed.open("cut off", agent="plain"):
+            eventually(lambda: rows(new_site, "SELECT id FROM history_turn WHERE answer = 'half'"))
+            doomed.kill()
         load.webs[0] = other
 
-    assert rows(new_site, "SELECT id FROM history_turn WHERE status = 'interrupted'")
+    cut_off = "SELECT status, answer FROM history_turn WHERE question = 'cut off'"
+    assert rows(new_site, cut_off) == [("interrupted", "half")]
 
 
 def test_a_web_process_is_killed_in_mid_action(new_site, model, tmp_path):
