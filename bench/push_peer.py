@@ -7,9 +7,9 @@ import socketio
 from openai import AsyncOpenAI, DefaultAioHttpClient
 
 redis = os.environ.get("REDIS_URL")
-server = socketio.AsyncServer(
-    async_mode="asgi", client_manager=socketio.AsyncRedisManager(redis) if redis else None
-)
+# With redis-py's default of 100 connections, it drops messages at this load.
+manager = redis and socketio.AsyncRedisManager(redis, redis_options={"max_connections": 2000})
+server = socketio.AsyncServer(async_mode="asgi", client_manager=manager or None)
 app = socketio.ASGIApp(server)
 client = AsyncOpenAI(http_client=DefaultAioHttpClient())
 
