@@ -44,5 +44,10 @@ if __name__ == "__main__":
     gc.freeze()
     gc.set_threshold(50_000)
     GracefulServer(
-        application, host="127.0.0.1", port=int(sys.argv[1]), on_listening=id, before_stop=nothing
+        application,
+        host="127.0.0.1",
+        port=int(sys.argv[1]),
+        on_listening=id,
+        on_running=lambda: None,
+        before_stop=nothing,
     ).run()
