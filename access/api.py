@@ -82,7 +82,7 @@ def author_of(request: Request) -> str:
 
 
 class Cursor(pagination.CursorPagination):
-    """For lists in the order of a number."""
+    """For lists in the order of a number, unless `is_position` is overridden."""
 
     page_size = 100
     page_size_query_param = "page_size"

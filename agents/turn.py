@@ -12,7 +12,6 @@ from agents.ask import Ask
 from agents.citing import CitationScanner
 from agents.events import Card, Cited, Reasoning, SkillChosen, Text, TextRetracted
 from agents.feed import Feed
-from agents.language import language_of
 from agents.models import Agent
 from history.citations import Source, marker, pieces
 from history.models import Status, StepKind
@@ -48,7 +47,6 @@ class LiveTurn:
         self.window = stored.window if ask.window is None else _informed(ask.window, stored.window)
         self.new_files, self.earlier_files = stored.new_files, stored.earlier_files
         self.ask, self.question = replace(ask, files=()) if ask.files else ask, ask.question
-        self.language = language_of(ask.question)
         self.agent = agent
         self.caller = caller
         self.started = started

@@ -118,7 +118,8 @@ def admit(caller: Caller, files: Sequence[File]) -> list[File] | Refusal:
     wanted = _not_among(rows.filter(refusal=""), files)
     unheard_of = _not_among(rows, wanted)
     refused = [file for file in unheard_of if file.is_too_large]
-    if refusal := too_large(refused[0]) if refused else len(unheard_of) > most and too_many():
+    if refused or len(unheard_of) > most:
+        refusal = too_large(refused[0]) if refused else too_many()
         marks = [
             replace(file, text="", data=None).row(session.id) for file in refused or unheard_of
         ]

@@ -13,13 +13,11 @@ from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextareaWidget
 
-from access.keys import built_in_caller
+from access.keys import STAFF_CLIENT, built_in_caller
 from mcpbridge import confirmations, gate
 from mcpbridge.confirmations import Approval, Proposal
 from mcpbridge.models import Source
 from skills.tools import all_tools
-
-STAFF_CLIENT = "staff"
 
 
 class TryForm(forms.Form):

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import translation
 
 from agents.events import Ended
+from agents.language import language_of
 from agents.push.broadcast import LIVE, Address, Broadcast, start_frame
 from agents.push.summaries import Summary
 from agents.turn import LiveTurn
@@ -115,7 +116,7 @@ def _broadcast_of(turn: LiveTurn, address: Address) -> Broadcast:
 
 
 async def _pump(turn: LiveTurn, broadcast: Broadcast) -> None:
-    translation.activate(turn.language)
+    translation.activate(language_of(turn.question))
     frames = Frames(turn.id, "markers")
     files = [file.name for file in turn.new_files if file.turn == turn.number]
     try:

@@ -6,14 +6,13 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
-from rest_framework import mixins, pagination, serializers, viewsets
+from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
-from rest_framework.exceptions import NotFound
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from access.api import author_of, may, require
+from access.api import Cursor, author_of, may, require
 from access.models import Scope
 from skills import exporting, registry
 from skills.api import serializers as shapes
@@ -35,17 +34,11 @@ PERMISSIONS = {
 PUBLISH = "skills.publish_skill"
 
 
-class ByName(pagination.CursorPagination):
+class ByName(Cursor):
     ordering = "name"
-    page_size = 100
-    page_size_query_param = "page_size"
-    max_page_size = 1000
 
-    def decode_cursor(self, request: Request) -> pagination.Cursor | None:
-        cursor = super().decode_cursor(request)
-        if cursor and "\0" in str(cursor.position):
-            raise NotFound(self.invalid_cursor_message)
-        return cursor
+    def is_position(self, given: str) -> bool:
+        return "\0" not in given
 
 
 def _checked(shape: type[serializers.Serializer[None]], data: Any) -> dict[str, Any]:
