@@ -73,9 +73,6 @@ class Command(DatabaseCommand):
         router.warm_up()
         # What start-up made lives for good, and would lengthen every full collection.
         gc.freeze()
-        # At the default of 700, a burst of requests is mostly collection. The older generations
-        # then need a shorter count, or hours of garbage would pile up in them.
-        gc.set_threshold(50_000, 1, 1)
 
     def _welcome(self, host: str, port: int) -> None:
         host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
