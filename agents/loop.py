@@ -11,7 +11,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
-from agents import approval, memory
+from agents import approval, memory, skill_reading
 from agents.language import language_of
 from agents.llm.calls import ToolCall
 from agents.llm.endpoint import Endpoint
@@ -20,7 +20,7 @@ from agents.models import Strategy
 from agents.prompt import Prompt
 from agents.reflection import Reflection
 from agents.templated import answer_without_model, needs_a_model, outcome_text, outcome_unknown_text
-from agents.toolbox import PUT_OFF, SKILL_RULES, Toolbox
+from agents.toolbox import PUT_OFF, Toolbox
 from agents.turn import LiveTurn
 from history.prompts import Message, Part
 from mcpbridge.envelope import NO_ANSWER, Envelope
@@ -44,7 +44,7 @@ async def answer(turn: LiveTurn) -> None:
             raise needs_a_model()
         return await Reflection(turn, endpoint).run()
     if turn.agent.uses_skills:
-        await toolbox.route()
+        await toolbox.shelf.route()
     if endpoint is None:
         return await answer_without_model(turn, toolbox)
     return await _converse(turn, toolbox, endpoint, [])
@@ -56,7 +56,8 @@ async def _converse(
     """`done` words the outcome of an action that `rounds` holds."""
     agent = turn.agent
     notes = await memory.recall(turn) if "bio" in agent.tools else ""
-    prompt = Prompt.of(turn, agent.prompt, SKILL_RULES if agent.uses_skills else "", memory=notes)
+    rules = skill_reading.RULES if agent.uses_skills else ""
+    prompt = Prompt.of(turn, agent.prompt, rules, memory=notes)
     prompt.rounds = rounds
     model = ModelCalls(turn, endpoint, prompt, toolbox)
     for rounds_left in range(agent.max_rounds, -1, -1):
@@ -78,7 +79,7 @@ async def _converse(
     if reply.calls and prompt.rounds:  # Ollama, for one, ignores tool_choice.
         turn.end_paragraph()
         reply = await ModelCalls(turn, endpoint, prompt.with_results_as_text()).ask()
-    toolbox.settle_skill()
+    toolbox.shelf.settle()
     return refuse_unfinished(reply)
 
 
@@ -96,11 +97,13 @@ async def _carry_out(turn: LiveTurn, toolbox: Toolbox, asked: Confirmation) -> N
     From the moment that it may have started, every way out tells the customer where it stands.
     """
     translation.activate(language_of(asked.turn.question if asked.turn else ""))
-    await toolbox.resume(asked.skill)
+    has_its_skill = not asked.skill or await toolbox.shelf.resume(asked.skill)
     call = ToolCall(asked.pk.hex[:9], asked.tool, [asked.arguments])
     standing = outcome_unknown_text()
     try:
-        result = await toolbox.run_approved(call, asked.pk) if asked.is_open else None
+        result = (
+            await toolbox.run_approved(call, asked.pk) if asked.is_open and has_its_skill else None
+        )
         if result is None:
             standing = await _why_nothing_ran(asked, toolbox)
         else:

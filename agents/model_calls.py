@@ -73,7 +73,7 @@ class ModelCalls:
                 return briefing, tokens
             if not (
                 prompt.forget_oldest(keep=1)
-                or (toolbox and toolbox.drop_weakest_skill())
+                or (toolbox and toolbox.shelf.drop_weakest())
                 or prompt.halve_longest_file()
                 or prompt.halve_longest_result()
                 or prompt.forget_file_starts()
@@ -83,14 +83,14 @@ class ModelCalls:
 
     async def _call(self, briefing: Briefing, options: dict[str, Any]) -> Reply:
         turn, messages = self._turn, self._prompt.messages(briefing)
-        if turn.agent.masks_numbers:
+        if turn.agent.masks_numbers:  # The parts that are never cut, and whatever is added later.
             messages = [message.changed(mask) for message in messages]
         with turn.step(StepKind.MODEL, self._endpoint.label) as step:
             step.data = {
                 "prompt": turn.prompts.record(messages, briefing.tools),
                 "options": options,
             }
-            if versions := self._toolbox and self._toolbox.versions_shown():
+            if versions := self._toolbox and self._toolbox.shelf.versions_shown():
                 step.data["skill_versions"] = versions
             request = {
                 "messages": [message.as_sent() for message in messages],

@@ -42,7 +42,7 @@ def runs_without_model(skill: SkillVersion, tools: Mapping[str, Tool]) -> bool:
 async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
     if not turn.agent.uses_skills:
         raise needs_a_model()
-    skill = toolbox.claimed
+    skill = toolbox.shelf.claimed
     if skill is None:
         return turn.say(_("No skill fits this message. Please try other words."))
 
@@ -50,7 +50,7 @@ async def answer_without_model(turn: LiveTurn, toolbox: Toolbox) -> None:
     message = _("This is a job for the skill %(name)s, which needs a language model.")
     needs_model = f"{message % {'name': skill.name}} {_how_to_add()}"
     # A template cannot take in "and last month?".
-    if toolbox.leans_on_last_turn or not runs_without_model(skill, toolbox.tools):
+    if toolbox.shelf.leans_on_last_turn or not runs_without_model(skill, toolbox.tools):
         return turn.say(needs_model)
 
     results: dict[str, Envelope] = {}
@@ -75,8 +75,9 @@ async def _filled(
     values |= {name: result["data"] for name, result in results.items()}
     pairs = templates(skill)
     if script.is_bundled(skill):
+        hooks = toolbox.shelf.hooks(skill)
         with suppress(HookFailed):
-            chosen = (await toolbox.hooks(skill).finalize(dict(results))).get("phrase_templates")
+            chosen = (await hooks.finalize(dict(results))).get("phrase_templates")
             pairs = labelled([str(line) for line in chosen]) if isinstance(chosen, list) else pairs
     return reply_for(pairs, outcome_of(list(results.values())), values)
 
@@ -89,7 +90,9 @@ async def outcome_text(asked: Confirmation, result: Envelope, toolbox: Toolbox) 
     """What the customer is told of an action when there is no model's report."""
     if result["code"] in OUTCOME_UNKNOWN:
         return outcome_unknown_text()
-    if toolbox.claimed and (text := await _filled(toolbox.claimed, toolbox, {asked.tool: result})):
+    if toolbox.shelf.claimed and (
+        text := await _filled(toolbox.shelf.claimed, toolbox, {asked.tool: result})
+    ):
         return text
     if result["code"] == OK:
         return _("What you confirmed has been done.")

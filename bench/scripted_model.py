@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import ssl
 import sys
 import time
 
@@ -55,7 +57,10 @@ async def main(port: int, tokens: int, gap: float, tells_time: bool) -> None:
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()
 
-    server = await asyncio.start_server(answer, "127.0.0.1", port, backlog=2048)
+    tls = None
+    if certificate := os.environ.get("MODEL_CERTIFICATE"):
+        (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate)
+    server = await asyncio.start_server(answer, "127.0.0.1", port, backlog=2048, ssl=tls)
     await server.serve_forever()
 
 

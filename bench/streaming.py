@@ -1,6 +1,6 @@
 """Server CPU per 1,000 tokens and time to first token, beside a FastAPI relay.
 
-python -m bench.streaming [--streams 1 100 300] [--rounds 5] [--agent plain]
+python -m bench.streaming [--streams 1 100 300] [--rounds 5] [--agent plain] [--https]
 """
 
 import argparse
@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import aiohttp
 import numpy as np
 import psutil
+import trustme
 import uvloop
 
 from bench.processes import KEY, cpu_seconds, database_name, free_port, installation, serving, table
@@ -98,14 +99,20 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=200)
     parser.add_argument("--gap", type=float, default=0.02, help="seconds between tokens")
     parser.add_argument("--agent", default="plain")
+    parser.add_argument("--https", action="store_true", help="between the servers and the model")
     o = parser.parse_args()
 
     model, relay, ours = free_port(), free_port(), free_port()
-    env = {"OPENAI_BASE_URL": f"http://127.0.0.1:{model}/v1", "OPENAI_API_KEY": "none"}
+    scheme = "https" if o.https else "http"
+    env = {"OPENAI_BASE_URL": f"{scheme}://127.0.0.1:{model}/v1", "OPENAI_API_KEY": "none"}
     uvicorn = ["-m", "uvicorn", "bench.relay:app", "--port", relay, "--log-level", "warning"]
     with ExitStack() as stack:
         start = stack.enter_context
-        start(serving(model, "-m", "bench.scripted_model", model, o.tokens, o.gap))
+        if o.https:
+            issued = (authority := trustme.CA()).issue_cert("127.0.0.1")
+            env["MODEL_CERTIFICATE"] = start(issued.private_key_and_cert_chain_pem.tempfile())
+            env["SSL_CERT_FILE"] = start(authority.cert_pem.tempfile())
+        start(serving(model, "-m", "bench.scripted_model", model, o.tokens, o.gap, **env))
         site = start(installation()) | env | {"SKILLDESK_DEMO": str(int(o.agent != "plain"))}
         if o.agent == "plain":
             site["EMBEDDING_MODEL"] = "none"  # A first download would count as serving.

@@ -66,7 +66,9 @@ def test_every_command_and_make_target_exists():
 
 
 def test_every_setting_is_documented():
-    names = re.findall(r'setting\(\s*"(\w+)"', (ROOT / "config/settings.py").read_text())
+    source = "".join(path.read_text() for path in ROOT.glob("config/settings/*.py"))
+    names = re.findall(r'setting\(\s*"(\w+)"', source)
+    assert len(names) > 50
 
     assert [
         name for name in names if f"`{name}`" not in (ROOT / "docs/settings.md").read_text()

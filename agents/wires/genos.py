@@ -52,7 +52,7 @@ async def chat_stream(request: HttpRequest, agent: str = "") -> HttpResponseBase
     style = citation_style(body.citations or request.GET.get("citations"), "markers")
     started = await start(identified(caller, body, request.headers), body, agent)
     frames = Frames(started.turn.id, style, site=http.site_of(request))
-    return http.streamed(started.turn, frames.sse, _opening(started))
+    return http.TurnStream(started.turn, frames.sse, _opening(started))
 
 
 def _envelope(data: Any, error: str = "", **options: Any) -> HttpResponse:
@@ -105,23 +105,16 @@ async def chat(request: HttpRequest, agent: str = "") -> HttpResponseBase:
     if not body.wants_stream:
         return await _answer_whole(request, started.turn)
     frames = Frames(started.turn.id, style, site=http.site_of(request), last=END)
-    return http.streamed(started.turn, frames.sse, _opening(started))
-
-
-class _Run(msgspec.Struct):
-    order: Any = None
-    question: Any = None
-    text: Any = None
+    return http.TurnStream(started.turn, frames.sse, _opening(started))
 
 
 @http.refusing(_refuse_call)
 async def run_workflow(request: HttpRequest, workflow: str) -> HttpResponseBase:
     """The workflow's id means nothing here: the key says whose sessions these are."""
     caller = await http.caller_of(request, Scope.CHAT, Scope.HISTORY)
-    run = http.body_of(request, _Run)
-    if run.order or (run.question is None and run.text is None):
+    order = http.body_of(request, dict[str, Any])
+    if order.get("order") or (order.get("question") is None and order.get("text") is None):
         require_scope(caller, Scope.HISTORY)
-        order = http.decoded(request.body, dict[str, Any])
         try:
             who = {key: order[key] for key in ("session_id", "userInfo") if key in order}
             caller = identified(caller, msgspec.convert(who, Body), request.headers)
@@ -142,4 +135,4 @@ async def run_workflow(request: HttpRequest, workflow: str) -> HttpResponseBase:
             return frames.sse(event) + b"result: %s\n\n" % http.json_line(_whole(turn, event, site))
         return frames.sse(event)
 
-    return http.streamed(turn, render, _opening(started))
+    return http.TurnStream(turn, render, _opening(started))

@@ -131,10 +131,9 @@ def turn_headers(turn: LiveTurn) -> dict[str, str]:
     return {"X-Session-Id": quote(turn.caller.session or ""), "X-Turn-Id": str(turn.id)}
 
 
-class _TurnStream:
-    """Django calls `close` when the response ends, or the caller hangs up."""
-
+class TurnStream(StreamingHttpResponse):
     def __init__(self, turn: LiveTurn, render: Callable[[Event], bytes], opening: bytes) -> None:
+        super().__init__(headers=STREAM_HEADERS | turn_headers(turn))
         self._turn, self._render, self._opening = turn, render, opening
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -144,14 +143,8 @@ class _TurnStream:
             yield b"".join(map(self._render, events)) or KEEP_ALIVE
 
     def close(self) -> None:
+        """The response has ended, or the caller has hung up."""
         stop_turn(self._turn.id)
-
-
-def streamed(
-    turn: LiveTurn, render: Callable[[Event], bytes], opening: bytes = b""
-) -> StreamingHttpResponse:
-    headers = STREAM_HEADERS | turn_headers(turn)
-    return StreamingHttpResponse(_TurnStream(turn, render, opening), headers=headers)
 
 
 async def ending_of(request: HttpRequest, turn: LiveTurn) -> Ended:

@@ -53,7 +53,7 @@ async def chat_completions(request: HttpRequest) -> HttpResponseBase:
     with_usage = bool(body.stream_options and body.stream_options.include_usage)
     reply = _Reply(turn, http.site_of(request), with_usage=with_usage)
     if body.stream:
-        return http.streamed(turn, reply.chunks, reply.delta(role="assistant", content=""))
+        return http.TurnStream(turn, reply.chunks, reply.delta(role="assistant", content=""))
     ended, headers = await http.ending_of(request, turn), http.turn_headers(turn)
     if ended.error:
         # The SDK would ask twice more by itself, and we have tried again already.
