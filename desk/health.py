@@ -1,7 +1,6 @@
 import asyncio
 from typing import Any
 
-import redis
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
@@ -41,6 +40,8 @@ def _stored_state() -> dict[str, Any]:
 
 
 def _broker_state() -> str:
+    import redis  # The embedded set-up starts sooner without it.
+
     try:
         with redis.from_url(settings.REDIS_URL, socket_timeout=1, retry=None) as client:
             client.ping()

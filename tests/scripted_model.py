@@ -3,6 +3,8 @@
 import json
 import re
 import select
+import socket
+import struct
 import threading
 import time
 from collections import deque
@@ -11,11 +13,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DONE = b"data: [DONE]\n\n"
 CUT = object()  # Drop the connection in mid-response.
+RESET = object()  # The same, at once and with no goodbye.
 
 
 @dataclass
 class Reply:
-    """Steps are chunks (dicts), raw bytes, pauses (floats), events to wait for, or CUT."""
+    """Steps are chunks (dicts), raw bytes, pauses (floats), events to wait for, CUT or RESET."""
 
     steps: list
     status: int = 200
@@ -179,7 +182,10 @@ class _Handler(BaseHTTPRequestHandler):
             step.wait(20)
         elif step is CUT:
             time.sleep(0.05)
+        elif step is RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.rfile.close(), self.connection.close()
         else:
             data = step if isinstance(step, bytes) else sse(step)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-        return step is not CUT
+        return step not in (CUT, RESET)

@@ -8,7 +8,7 @@ from access.encryption import encrypt
 from agents.models import ChatModel
 from history.models import Step, Turn
 from tests.conftest import MODEL_KEY
-from tests.scripted_model import CUT, DONE, call, calls, chunk, fails, says, sse, streams
+from tests.scripted_model import CUT, DONE, RESET, call, calls, chunk, fails, says, sse, streams
 
 
 @pytest.fixture
@@ -317,6 +317,14 @@ def test_after_the_first_token_there_is_no_retry_and_the_text_is_kept(ask, model
     assert stream.text == f"Half of it\n\n{stream.error}"
     assert len(model.requests) == 1
     assert (stored().answer, stored().status) == ("Half of it", "failed")
+
+
+def test_a_whole_answer_is_kept_when_the_connection_is_reset_behind_it(ask, model):
+    model.script(streams(0.1, chunk(content="o"), 0.01, chunk("stop", content="k"), RESET))
+
+    stream = ask()
+
+    assert (stream.text, stream.error) == ("ok", "")
 
 
 def test_a_slow_model_that_keeps_writing_is_not_cut(ask, model):

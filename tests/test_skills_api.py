@@ -1,10 +1,12 @@
 import io
+import re
 import zipfile
 
 import httpx2
 import pytest
 
 from access.keys import create_key
+from config.urls_lean import urlpatterns
 from skills.models import Skill
 from tests.scripted_model import calls, says
 from tests.site import eventually
@@ -168,5 +170,7 @@ def test_a_model_can_page_an_imported_skill_and_read_its_files(web, model, name,
 def test_the_openapi_description_is_valid_and_its_page_loads_nothing_remote(bare, command):
     command("spectacular", "--validate", "--fail-on-warn")
 
-    assert "/api/skills/search/" in bare.http.get("/api/schema/").text
+    described = bare.http.get("/api/schema/?format=json").json()["paths"]
+    lean = [re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", f"/{route.pattern}") for route in urlpatterns]
+    assert {"/api/skills/search/", *lean} <= {*described}
     assert "https://" not in bare.http.get("/api/docs/").text

@@ -11,6 +11,7 @@ import msgspec
 import openai
 from django.conf import settings
 
+from agents.beat import FRAME_SECONDS
 from agents.llm.endpoint import Endpoint
 from agents.llm.errors import ModelError, provider_error
 from agents.llm.reply import Listener, Reply
@@ -21,7 +22,6 @@ RETRY_DELAYS = (0.25, 1.0)
 LONGEST_RETRY_AFTER = 20
 USAGE_WAIT_SECONDS = 2
 EOF_WAIT_SECONDS = 0.1  # Reading to the end lets the connection be used again.
-FAST_PIECE_BYTES = 16 * 1024  # A model that sends this much in a frame must not be held back.
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 
 # Whether every reply so far began inside a think block, by (URL, model).
@@ -118,6 +118,7 @@ async def _read(body: Body, reply: Reply, deadline: asyncio.Timeout) -> None:
     longest, extended_at, size = settings.MAX_REPLY_CHARS, 0.0, 0
     last_moment = clock() + settings.MODEL_TIMEOUT_SECONDS
     events, done, spoken = EventReader(), False, 0
+    rest_from = clock() + FRAME_SECONDS  # A reply that comes all at once ends at once.
 
     while piece := await body.read():
         for payload in events.feed(piece):
@@ -127,14 +128,15 @@ async def _read(body: Body, reply: Reply, deadline: asyncio.Timeout) -> None:
                 reply.read(payload)
         if reply.size > longest or events.held > MAX_EVENT_BYTES:
             raise ModelError("endless")
+        now = clock()
         if done or reply.finish_reason:
             wait = EOF_WAIT_SECONDS if done else USAGE_WAIT_SECONDS
-            deadline.reschedule(min(deadline.when() or last_moment, clock() + wait))
+            deadline.reschedule(min(deadline.when() or last_moment, now + wait))
         # Only real output buys time, not comments. Timers cost, so it is moved in steps.
-        elif reply.size > size and (now := clock()) - extended_at > silence / 20:
+        elif reply.size > size and now - extended_at > silence / 20:
             size, extended_at = reply.size, now
             deadline.reschedule(min(now + silence, last_moment))
-        if reply.spoken > spoken and not reply.finish_reason and len(piece) < FAST_PIECE_BYTES:
+        if reply.spoken > spoken and not reply.finish_reason and now > rest_from:
             spoken = reply.spoken
             body.rest()
     if not reply.finish_reason and (rest := events.leftover()):

@@ -4,9 +4,13 @@ Waking up for each token is most of what relaying costs. Since tokens leave in f
 we let the kernel gather them between frames and read them in one go.
 """
 
-import asyncio
+import platform
+import re
+import sys
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import lru_cache
+from socket import SO_RCVLOWAT, SOL_SOCKET
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -15,13 +19,18 @@ import httpx2
 from agents.beat import on_next_beat
 
 CONNECT_SECONDS = 10
+GATHERED_BYTES = 16 * 1024  # A model that sends this much in a frame is not held back.
+# Elsewhere, lowering a socket's low-water mark does not wake its reader.
+CAN_GATHER = sys.platform == "linux" and (
+    [int(number) for number in re.findall(r"\d+", platform.release())[:2]] >= [4, 18]
+)
 
 
 class Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
-        self._is_plain = response.url.scheme == "http"
-        self._paused: asyncio.Transport | None = None
+        self._connection = response.connection and response.connection.transport
+        self._is_resting = False
         self.read = response.content.readany
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -29,19 +38,25 @@ class Body(httpx2.AsyncByteStream):
             yield piece
 
     def rest(self) -> None:
-        """Leave what arrives in the kernel until the next beat."""
-        connection = self._response.connection
-        socket = connection and connection.transport
-        # TLS is read ahead by the event loop, which drops what it holds if the peer resets.
-        if socket and self._is_plain and socket.is_reading():
-            socket.pause_reading()
-            self._paused = socket
+        """Leave what arrives in the kernel until the next beat, or until the peer closes.
+
+        Pausing the transport would not do: under TLS the event loop would read on, and drop
+        what it held if the peer reset.
+        """
+        if CAN_GATHER and not self._is_resting and self._response.connection:
+            self._is_resting = True
+            self._wake_at(GATHERED_BYTES)
             on_next_beat(self._resume)
 
     def _resume(self) -> None:
-        if self._paused and not self._paused.is_closing():
-            self._paused.resume_reading()
-        self._paused = None
+        if self._is_resting:
+            self._is_resting = False
+            self._wake_at(1)
+
+    def _wake_at(self, size: int) -> None:
+        if self._connection and not self._connection.is_closing():
+            with suppress(OSError):  # It has just closed.
+                self._connection.get_extra_info("socket").setsockopt(SOL_SOCKET, SO_RCVLOWAT, size)
 
     async def aclose(self) -> None:
         self._resume()

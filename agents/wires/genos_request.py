@@ -39,7 +39,7 @@ class _HumanInput(msgspec.Struct):
 
 
 class Body(msgspec.Struct):
-    """GenOS writes "" for what it leaves out, and an earlier step can leave anything anywhere."""
+    """Loosely typed: GenOS writes "" for what it leaves out, and a step can leave anything."""
 
     question: str | None = None
     text: Any = None

@@ -17,7 +17,7 @@ import trustme
 from websockets.sync.client import connect
 
 from tests.operations.conftest import free_port
-from tests.scripted_model import ScriptedModel, calls, says
+from tests.scripted_model import RESET, ScriptedModel, calls, chunk, says, streams
 from tests.scripted_web import Pages, ScriptedSearchApi, article, hit
 from tests.site import KEY, ROOT, Process, Site, Web, eventually, sql
 
@@ -236,7 +236,9 @@ def test_a_sites_own_authority_is_trusted_once_it_is_named(new_site, authority, 
         pages.host,
     )
     search.answer("q", hit(pages.add("/", article("사내", "공지입니다."))))
-    model.script(calls("search", search_query=[{"q": "q"}]), calls("open", id="0:0"), says("ok"))
+    # Its end is still in the kernel when the connection breaks.
+    answer = streams(0.1, chunk(content="o"), 0.01, chunk("stop", content="k"), RESET)
+    model.script(calls("search", search_query=[{"q": "q"}]), calls("open", id="0:0"), answer)
     env = {"OPENAI_BASE_URL": model.url, **search.env}
 
     assert new_site.serve(**env).ask("hello", agent="research").error

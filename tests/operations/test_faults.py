@@ -2,11 +2,11 @@
 
 import json
 import os
-import resource
 import shlex
 import socket
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 import uuid
@@ -19,7 +19,7 @@ import pytest
 
 from tests.operations.conftest import free_port
 from tests.scripted_model import calls, chunk, says
-from tests.site import KEY, Process, Site, eventually, sql
+from tests.site import KEY, ROOT, Process, Site, eventually, sql
 from tests.skill_files import write_jsonl
 
 
@@ -231,14 +231,24 @@ def test_readers_stall_or_vanish(new_site, model):
         reader.close()
 
 
-def test_sqlite_cannot_write(model, model_env, monkeypatch):
-    """A limit on the process's file sizes stands in for a full disk, which takes root to make."""
+def test_sqlites_disk_fills_up(request, model, model_env, monkeypatch, tmp_path):
     for name in ("DATABASE_URL", "REDIS_URL"):
         monkeypatch.delenv(name, raising=False)
+    if not (disk := os.environ.get("SMALL_DISK")):
+        # Anyone may mount a disk in a namespace of their own, so the test runs again in one.
+        script = 'mount -t tmpfs -o size=32m none "$SMALL_DISK" && exec "$@"'
+        again = ["sh", "-c", script, "-", sys.executable, "-m", "pytest", request.node.nodeid]
+        monkeypatch.setenv("SMALL_DISK", str(tmp_path))
+        subprocess.run(["unshare", "--map-root-user", "--mount", *again], cwd=ROOT, check=True)
+        return
     quick = {"SKILLDESK_DEMO": "0", "EMBEDDING_MODEL": "none", "CHECKPOINT_SECONDS": "0.5"}
-    with Site.new(**model_env, **quick) as site, load_on(site, model, web := site.serve()) as load:
-        resource.prlimit(web.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
-        eventually(lambda: load.failed > 20)
-        resource.prlimit(web.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    site = Site(**model_env, **quick, SKILLDESK_HOME=disk)
+
+    with site, load_on(site, model, web := site.serve()) as load:
+        with pytest.raises(OSError, match="No space left"):
+            Path(disk, "filler").write_bytes(bytes(32 * 2**20))
+        eventually(lambda: load.failed > 20, seconds=60)
+        assert web.http.get("/api/sessions/").status_code == 200
+        Path(disk, "filler").unlink()
         load.goes_on()
         assert rows(site, "PRAGMA integrity_check") == [("ok",)]
