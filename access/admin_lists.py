@@ -12,10 +12,12 @@ from django.core.paginator import Paginator
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from access.admin_tools import VIEW_NUMBERS, ReadOnlyAdmin
+from access.admin_masking import VIEW_NUMBERS, masking
+from access.admin_tools import ReadOnlyAdmin
 from access.models import Client, EndUser
 from access.personal import mask
 
@@ -129,7 +131,10 @@ class LongList(ChangeList):
 
 
 class LongListAdmin(ReadOnlyAdmin[M]):
-    """It has no `search_fields`, which would also open its rows to the autocomplete view."""
+    """For what customers said and did, and so masked.
+
+    It has no `search_fields`, which would also open its rows to the autocomplete view.
+    """
 
     filters: type[Filters] = Filters
     logs_views = True
@@ -137,6 +142,12 @@ class LongListAdmin(ReadOnlyAdmin[M]):
     list_per_page = 50
     sortable_by = ()
     change_list_template = "admin/access/long_list.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        urls = super().get_urls()
+        for url in urls:
+            url.callback = masking(url.callback, logged=self.logs_views)
+        return urls
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return LongList

@@ -118,6 +118,10 @@ def running_turn(turn_id: int) -> LiveTurn | None:
     return running.turn if (running := _running.get(turn_id)) else None
 
 
+def running_turns() -> list[LiveTurn]:
+    return [running.turn for running in _running.values()]
+
+
 def stop_turn(turn_id: int, status: Status = Status.STOPPED) -> None:
     """Stop the work. What was said so far is stored, and subscribers still get their end."""
     running = _running.get(turn_id)

@@ -3,10 +3,13 @@
 import uuid
 
 from bs4 import BeautifulSoup
-from django.contrib.auth.models import Group, User
+from django.contrib.auth import get_user
+from django.contrib.auth.models import Group, Permission, User
 from django.test import Client as Browser
 
+from access.keys import staff_caller
 from access.models import Client, EndUser
+from history import sessions
 from history.models import Session, Turn
 
 
@@ -16,6 +19,13 @@ def in_role(*names):
     browser = Browser()
     browser.force_login(user)
     browser.user = user
+    return browser
+
+
+def staff_with(*codenames):
+    user = User.objects.create_user(f"staff-{User.objects.count()}", is_staff=True)
+    user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
+    (browser := Browser()).force_login(user)
     return browser
 
 
@@ -38,3 +48,15 @@ def add_turn(question, *, session=None, client="shop", user=None, **fields):
     row.save()
     fields = {"agent": "assistant", "status": "answered", **fields}
     return Turn.objects.create(session=row, number=row.turn_count, question=question, **fields)
+
+
+def stored_chat(staff, turns, **fields):
+    caller = staff_caller(get_user(staff))
+    caller = caller.in_session(uuid.uuid4().hex, caller.user)
+    session = sessions.claim(caller, new_turns=turns).id
+    said = [{"question": f"question {n}", "answer": f"answer {n}"} for n in range(1, turns + 1)]
+    Turn.objects.bulk_create(
+        Turn(session_id=session, number=number, agent="plain", status="answered", **text | fields)
+        for number, text in enumerate(said, start=1)
+    )
+    return caller.session

@@ -15,9 +15,8 @@ from mcpbridge.models import AuditEntry, Confirmation
 from tests.scripted_model import calls, chunk, fails, says
 from tests.scripted_web import hit
 from tests.site import eventually
-from tests.test_chat_page_parts import stored_chat
+from tests.staffing import staff_with, stored_chat
 from tests.test_research import CHART, searches
-from tests.test_socket import staff_with
 
 expect.set_options(timeout=15_000)
 

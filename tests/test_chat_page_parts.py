@@ -1,12 +1,10 @@
 """What the chat page's server side gives, and to whom."""
 
-import uuid
 from datetime import timedelta
 from urllib.parse import unquote
 
 import pytest
 from bs4 import BeautifulSoup
-from django.contrib.auth import get_user
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -14,32 +12,18 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from access.keys import staff_caller
 from desk.chat.answers import answer_html
 from desk.chat.diff import changes
-from history import sessions
 from history.citations import Source
 from history.models import Session, Step, Turn
 from history.sql import storable_json
-from tests.test_socket import staff_with
+from tests.staffing import staff_with, stored_chat
 
 SOURCES = {
     "0:0": Source("0:0", '" onclick="x', 'https://a.test/"x'),
     "0†chart": Source("0†chart", "<ours>", drawing='<svg viewBox="0 0 640 300"></svg>'),
     "1†chart": Source("1†chart", "theirs", drawing="<iframe src='https://a.test/'></iframe>"),
 }
-
-
-def stored_chat(staff, turns, **fields):
-    caller = staff_caller(get_user(staff))
-    caller = caller.in_session(uuid.uuid4().hex, caller.user)
-    session = sessions.claim(caller, new_turns=turns).id
-    said = [{"question": f"question {n}", "answer": f"answer {n}"} for n in range(1, turns + 1)]
-    Turn.objects.bulk_create(
-        Turn(session_id=session, number=number, agent="plain", status="answered", **text | fields)
-        for number, text in enumerate(said, start=1)
-    )
-    return caller.session
 
 
 def test_each_is_led_to_what_they_may_use(db):
@@ -209,7 +193,7 @@ def test_a_diff_holds_both_texts(old, new):
 
 def test_the_socket_renders_for_staff_alone_and_within_bounds(bare, dial, staff):
     peer = dial(bare, login=staff)
-    chart = {"text": "【0†chart】", "turn": 1, "charts": {"0†chart": SOURCES["0†chart"].iframe()}}
+    chart = {"text": "【0†chart】", "turn": 1, "charts": ["0†chart"]}
 
     assert "<strong>a</strong>" in peer.call("markdown", text="**a** " * 3000)["data"]
     assert "/charts/" not in peer.call("markdown", **chart)["data"]

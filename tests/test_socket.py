@@ -7,7 +7,6 @@ import threading
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import Permission, User
-from django.test import Client
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from access.keys import create_key
@@ -16,19 +15,13 @@ from skills import registry
 from skills.models import Skill
 from tests.scripted_model import calls, chunk, says
 from tests.site import KEY
+from tests.staffing import staff_with
 
 
 @pytest.fixture
 def other(web, bare):
     """Another process where there is Redis to join them, and otherwise the only one."""
     return bare if settings.REDIS_URL else web
-
-
-def staff_with(*codenames):
-    user = User.objects.create_user(f"staff-{User.objects.count()}", is_staff=True)
-    user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
-    (browser := Client()).force_login(user)
-    return browser
 
 
 def test_it_takes_a_key_or_a_login_from_our_own_pages(web, dial, staff):

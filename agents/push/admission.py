@@ -13,6 +13,7 @@ from django.http.request import split_domain_port, validate_host
 from django.utils.translation import get_language_from_request
 from django.utils.translation import gettext as _
 
+from access.admin_masking import VIEW_NUMBERS
 from access.caller import Caller, acting_user
 from access.db import in_database
 from access.errors import Refusal
@@ -20,6 +21,7 @@ from access.keys import authenticate, secret_in, staff_caller
 from access.limits import count_request
 from access.models import Scope
 
+CHAT, WATCH, DRAFTS = "history.chat", "history.watch", "skills.change_skill"
 KEY_PROTOCOL = "bearer"  # A browser cannot set a header, but can offer ["bearer", KEY].
 
 
@@ -28,6 +30,10 @@ class Visitor:
     caller: Caller
     staff: AbstractBaseUser | AnonymousUser | None = None
     permissions: frozenset[str] = field(default_factory=frozenset)
+
+    @property
+    def sees_numbers(self) -> bool:
+        return VIEW_NUMBERS in self.permissions
 
     def require(self, permission: str) -> None:
         """What staff need a permission for, a key has either by its scope or not at all."""

@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
+from agents.turn import LiveTurn
 from agents.wires.genos_frames import Frame
 from agents.wires.http import json_line
 
@@ -36,6 +37,11 @@ class Address(msgspec.Struct, frozen=True):
     user: str | None
     sid: str = ""
 
+    @classmethod
+    def of(cls, turn: LiveTurn) -> Self:
+        caller = turn.caller
+        return cls(turn.id, caller.client_id, caller.session or "", caller.user, turn.ask.sid)
+
     @property
     def rooms(self) -> list[str]:
         rooms = [session_room(self.client_id, self.session), turn_room(self.turn)]
@@ -59,6 +65,7 @@ class Broadcast:
         self.address = address
         self.lines: list[str] = []
         self.done = False
+        self.is_copy = True  # of a turn that runs elsewhere, until a turn here takes it over
         self.heard_at = time.monotonic()
         self.forwards: dict[str, Callable[[Broadcast, int], None]] = {}  # to other processes
         self._grown = asyncio.Event()

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from django.conf import settings
 from django.utils import translation
 
+from agents import runner
 from agents.events import Ended
 from agents.language import language_of
 from agents.push.broadcast import LIVE, Address, Broadcast, start_frame
@@ -31,8 +32,7 @@ class Member(Protocol):
 
 rooms: dict[str, set[Member]] = {}
 broadcasts: dict[int, Broadcast] = {}  # this process's watched turns, and copies of others'
-running: dict[int, tuple[LiveTurn, Address]] = {}
-pumped: set[int] = set()  # the broadcasts that are not copies
+running = runner._running  # Only desk/metrics.py reads this.
 announced: set[int] = set()  # the turns that the live room believes to be running
 _tasks: set[asyncio.Task[None]] = set()
 
@@ -46,9 +46,9 @@ def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
 def join(member: Member, room: str) -> None:
     """Whoever comes in the middle of a turn is offered it from its start."""
     rooms.setdefault(room, set()).add(member)
-    for turn, address in running.values():
-        if room in address.rooms:
-            member.offer(_broadcast_of(turn, address))
+    for turn in runner.running_turns():
+        if room in Address.of(turn).rooms:
+            member.offer(_broadcast_of(turn))
     for broadcast in broadcasts.values() if member.is_local else ():
         if room in broadcast.address.rooms:
             member.offer(broadcast)
@@ -65,6 +65,11 @@ def members_of(address: Address) -> set[Member]:
     return {member for room in address.rooms for member in rooms.get(room, ())}
 
 
+def has_sockets(*names: str) -> bool:
+    """Whether any of these rooms has a member in this process."""
+    return any(member.is_local for room in names for member in rooms.get(room, ()))
+
+
 def copy_of(address: Address) -> Broadcast:
     """The place for a turn that runs elsewhere."""
     if address.turn not in broadcasts:
@@ -76,19 +81,11 @@ def copy_of(address: Address) -> Broadcast:
 
 
 def on_turn_started(turn: LiveTurn) -> None:
-    caller = turn.caller
-    address = Address(turn.id, caller.client_id, caller.session or "", caller.user, turn.ask.sid)
-    running[turn.id] = (turn, address)
-    turn.feed.ended.add_done_callback(lambda ended: _on_turn_ended(turn, ended.result()))
+    turn.feed.ended.add_done_callback(lambda ended: _announce(turn, ended.result().status))
     if rooms:
-        for member in members_of(address):
-            member.offer(_broadcast_of(turn, address))
+        for member in members_of(Address.of(turn)):
+            member.offer(_broadcast_of(turn))
         _announce(turn, Status.RUNNING)
-
-
-def _on_turn_ended(turn: LiveTurn, ended: Ended) -> None:
-    del running[turn.id]
-    _announce(turn, ended.status)
 
 
 def _announce(turn: LiveTurn, status: Status) -> None:
@@ -106,11 +103,16 @@ def announce(summary: Summary, *, to_other_processes: bool = False) -> None:
             member.announce(summary)
 
 
-def _broadcast_of(turn: LiveTurn, address: Address) -> Broadcast:
+def missed_some() -> None:
+    for member in {member for members in rooms.values() for member in members}:
+        member.missed_some()
+
+
+def _broadcast_of(turn: LiveTurn) -> Broadcast:
+    address = Address.of(turn)
     broadcast = broadcasts.setdefault(turn.id, Broadcast(address))
-    if turn.id not in pumped:
-        pumped.add(turn.id)
-        broadcast.address = address
+    if broadcast.is_copy:
+        broadcast.address, broadcast.is_copy = address, False
         in_background(_pump(turn, broadcast))
     return broadcast
 
@@ -125,5 +127,4 @@ async def _pump(turn: LiveTurn, broadcast: Broadcast) -> None:
             rendered = [frame for event in events for frame in frames.of(event)]
             broadcast.add(rendered, done=bool(events) and isinstance(events[-1], Ended))
     finally:
-        pumped.discard(turn.id)
         del broadcasts[turn.id]

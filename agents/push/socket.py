@@ -3,30 +3,24 @@
 import asyncio
 import logging
 import secrets
-from collections import deque
-from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
-from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import Error as DatabaseError
 from django.db.models import Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from access.admin_tools import VIEW_NUMBERS
 from access.caller import Caller
 from access.db import in_database
 from access.errors import Refusal
 from access.keys import require_scope
 from access.models import Scope
-from access.personal import mask
 from agents.push import hub, relay, stored
-from agents.push.admission import Handshake
-from agents.push.broadcast import LIVE, Address, Broadcast, session_room, socket_room, turn_room
-from agents.push.masking import masked
-from agents.push.summaries import Summary
+from agents.push.admission import CHAT, DRAFTS, WATCH, Handshake
+from agents.push.broadcast import LIVE, session_room, socket_room, turn_room
+from agents.push.listener import Listener
 from agents.wires import genos_request
 from agents.wires.genos_frames import citation_style, failure
 from agents.wires.genos_request import Body
@@ -36,11 +30,8 @@ from history.models import Disclosure, Turn
 
 logger = logging.getLogger(__name__)
 
-CHAT, WATCH, DRAFTS = "history.chat", "history.watch", "skills.change_skill"
 RECHECK_SECONDS = 15
-MAX_ROOMS = 100
-MAX_BACKLOG = 1500  # turns and announcements that a reader has yet to take
-NOT_ADMITTED, TOO_SLOW, COME_AGAIN = 4401, 4408, 4503
+NOT_ADMITTED = 4401
 
 _NO_DATA = msgspec.Raw(b"{}")
 
@@ -57,23 +48,10 @@ class _Target(Body):
     drafts: bool = False
 
 
-class Socket(AsyncWebsocketConsumer):
-    channel_layer_alias = "none"  # One channel serves the whole process: see relay.py.
-    is_local = True
-
+class Socket(Listener):
     def __init__(self) -> None:
         super().__init__()
         self._sid = secrets.token_urlsafe(16)
-        self._rooms: dict[str, Caller | None] = {}  # joined as whom; None for the live view
-        self._following: dict[int, tuple[Address, asyncio.Task[None]]] = {}
-        self._finished: deque[int] = deque(maxlen=200)
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        try:
-            await super().__call__(scope, receive, send)
-        finally:
-            self._let_go()
 
     async def connect(self) -> None:
         relay.start()
@@ -86,9 +64,9 @@ class Socket(AsyncWebsocketConsumer):
         await self.accept(self._handshake.protocol)
         caller = self.visitor.caller
         if not self.visitor.staff:
-            await self._enter(socket_room(caller.client_id, self._sid), caller)
+            await self.enter(socket_room(caller.client_id, self._sid), caller)
         await self.emit("connect", {"sid": self._sid})
-        self._spawn(self._recheck())
+        self.spawn(self._recheck())
 
     async def emit(self, event: str, data: Any, **about: Any) -> None:
         about = {key: value for key, value in about.items() if value is not None}
@@ -133,11 +111,9 @@ class Socket(AsyncWebsocketConsumer):
         if body.drafts:
             self.visitor.require(DRAFTS)
         turn = (await genos_request.start(caller, body, drafts=body.drafts)).turn
-        busy = {room for address, _task in self._following.values() for room in address.rooms}
-        idle = [room for room in self._rooms if room.startswith("session") and room not in busy]
-        for room in idle[: max(0, len(self._rooms) + 1 - MAX_ROOMS)]:  # The oldest give way.
-            self._exit(room)
-        await self._enter(session_room(caller.client_id, turn.caller.session), turn.caller)
+        room = session_room(caller.client_id, turn.caller.session)
+        self.make_space_for(room)
+        await self.enter(room, turn.caller)
         return {"chatId": turn.caller.session, "turn": turn.id}
 
     async def on_stop(self, data: bytes) -> dict[str, Any]:
@@ -163,14 +139,13 @@ class Socket(AsyncWebsocketConsumer):
     async def on_join(self, data: bytes) -> dict[str, Any]:
         target, caller = await self._asking(data)
         room = self._room_of(target, caller)
-        if len(self._rooms) >= MAX_ROOMS:
-            raise Refusal(_("A socket is in at most %(limit)s rooms.") % {"limit": MAX_ROOMS})
+        self.require_space_for(room)
         if target.live or target.turn:
             self.visitor.require(WATCH)
-            if target.turn and VIEW_NUMBERS in self.visitor.permissions:
+            if target.turn and self.visitor.sees_numbers:
                 viewing = (self.visitor.staff, Disclosure.Kind.VIEW, Turn, [target.turn])
                 await in_database(disclosures.record, *viewing)
-            await self._enter(room, None)
+            await self.enter(room, None)
             if room == LIVE:
                 for summary in await in_database(stored.summaries):
                     hub.announced.add(summary.turn)
@@ -179,7 +154,7 @@ class Socket(AsyncWebsocketConsumer):
             which = Q(pk=target.turn)
         else:
             found = await in_database(sessions.find, caller)
-            await self._enter(room, caller)
+            await self.enter(room, caller)
             which = Q(session=found[0] if found else 0)
         turns = await in_database(stored.running_turns, which)
         for address in turns:
@@ -187,60 +162,7 @@ class Socket(AsyncWebsocketConsumer):
         return {"running": [address.turn for address in turns]}
 
     async def on_leave(self, data: bytes) -> None:
-        self._exit(self._room_of(*await self._asking(data)))
-
-    async def _enter(self, room: str, caller: Caller | None) -> None:
-        is_news = not any(member.is_local for member in hub.rooms.get(room, ()))
-        self._rooms[room] = caller
-        hub.join(self, room)
-        if is_news:
-            await relay.want(room)
-
-    def _exit(self, room: str) -> None:
-        self._rooms.pop(room, None)
-        hub.leave(self, room)
-        for turn_id, (address, task) in list(self._following.items()):
-            if self._rooms.keys().isdisjoint(address.rooms):
-                del self._following[turn_id]
-                task.cancel()
-
-    def offer(self, broadcast: Broadcast) -> None:
-        """Checked for each turn, since a session can get its user after it was joined."""
-        address = broadcast.address
-        if address.turn in self._following or address.turn in self._finished:
-            return
-        joined = {room: self._rooms[room] for room in address.rooms if room in self._rooms}
-        is_theirs = any(
-            sessions.speaks_for_all(caller)
-            or address.user in (None, caller.user)
-            # The client has itself sent this turn to this socket.
-            or (room.startswith("socket") and caller.user is None)
-            for room, caller in joined.items()
-            if caller
-        )
-        if is_theirs or None in joined.values():
-            hides = not is_theirs and VIEW_NUMBERS not in self.visitor.permissions
-            self._following[address.turn] = (address, self._spawn(self._follow(broadcast, hides)))
-
-    async def _follow(self, broadcast: Broadcast, hides_numbers: bool) -> None:
-        async for line in masked(broadcast.follow()) if hides_numbers else broadcast.follow():
-            await self.send(line)
-        self._finished.append(broadcast.address.turn)
-        del self._following[broadcast.address.turn]
-
-    def announce(self, summary: Summary) -> None:
-        line = json_line({"event": "live", "data": summary}).decode()
-        self._spawn(self.send(line if VIEW_NUMBERS in self.visitor.permissions else mask(line)))
-
-    def missed_some(self) -> None:
-        hub.in_background(self._shut(COME_AGAIN))
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-        if len(self._tasks) == MAX_BACKLOG:
-            hub.in_background(self._shut(TOO_SLOW))
-        return task
+        self.exit(self._room_of(*await self._asking(data)))
 
     async def _admit_again(self) -> None:
         """A socket that has lost any right is closed, since its rooms may rest on it."""
@@ -251,9 +173,8 @@ class Socket(AsyncWebsocketConsumer):
                 raise Refusal(_("Please log in again."), status=401)
         except Refusal as refusal:
             if refusal.status != 429:
-                self._let_go()
-                # A moment later, so that the reason goes out first.
-                hub.in_background(self._shut(NOT_ADMITTED))
+                self.let_go()
+                self.shut(NOT_ADMITTED)
             raise
 
     async def _recheck(self) -> None:
@@ -261,13 +182,3 @@ class Socket(AsyncWebsocketConsumer):
             await asyncio.sleep(RECHECK_SECONDS)
             with suppress(Refusal, DatabaseError):
                 await self._admit_again()
-
-    async def _shut(self, code: int) -> None:
-        self._let_go()
-        await self.close(code)
-
-    def _let_go(self) -> None:
-        for room in list(self._rooms):
-            self._exit(room)
-        for task in self._tasks:
-            task.cancel()

@@ -4,23 +4,24 @@ Rendering here keeps one Markdown parser, with one idea of what is safe, for liv
 """
 
 import asyncio
-import re
 from collections.abc import Callable
-from html import unescape
 from typing import Annotated, TypeVar
 
 import msgspec
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from access.admin_tools import VIEW_NUMBERS
+from access.db import in_database
 from access.errors import Refusal
 from agents.events import Stage
-from agents.push.socket import CHAT, WATCH, Socket
+from agents.push.admission import CHAT, WATCH
+from agents.push.socket import Socket
+from agents.runner import running_turn
 from agents.wires.http import decoded
 from desk.chat import stages
 from desk.chat.answers import answer_html
 from history.citations import Source
+from history.models import Turn
 
 T = TypeVar("T")
 
@@ -29,8 +30,6 @@ SHORT_MESSAGE = 2048  # Longer ones are rendered off the event loop.
 
 Text = Annotated[str, msgspec.Meta(max_length=20_000)]
 
-_OUR_CHART = re.compile(r'<iframe sandbox title="([^"]*)" [^>]*?(&lt;svg.*)')
-
 
 class _Markdown(msgspec.Struct):
     """Some blocks of an answer, with what `tool_state` said of the sources that they cite."""
@@ -38,15 +37,7 @@ class _Markdown(msgspec.Struct):
     text: Text
     turn: int = 0
     urls: dict[str, str] = {}
-    charts: dict[str, str] = {}
-
-    def sources(self) -> dict[str, Source]:
-        found = {key: Source(key, "", url) for key, url in self.urls.items()}
-        for key, iframe in self.charts.items():
-            ours = _OUR_CHART.match(iframe)
-            title, drawing = map(unescape, ours.groups()) if ours else ("", iframe)
-            found[key] = Source(key, title, drawing=drawing)
-        return found
+    charts: list[str] = []
 
 
 class _Stage(msgspec.Struct):
@@ -60,9 +51,14 @@ class PageSocket(Socket):
 
     async def on_markdown(self, data: bytes) -> str:
         asked = self._for_staff(data, _Markdown)
-        charts = self._may_sign_for(asked.turn)
+        may_see_charts = self._may_sign_for(asked.turn)
+        sources = {key: Source(key, "", url) for key, url in asked.urls.items()}
+        known = await _sources_of(asked.turn) if asked.charts and may_see_charts else {}
+        for key in asked.charts:
+            # Until another process's turn has stored its chart, the page gets a link to it.
+            sources[key] = known.get(key) or Source(key, "", drawing="to come")
         return await _rendered(
-            data, lambda: answer_html(asked.text, asked.sources(), asked.turn, with_charts=charts)
+            data, lambda: answer_html(asked.text, sources, asked.turn, with_charts=may_see_charts)
         )
 
     async def on_stage(self, data: bytes) -> str:
@@ -81,11 +77,18 @@ class PageSocket(Socket):
 
     def _may_sign_for(self, turn: int) -> bool:
         """A chart's link opens it for anyone, so it is only for who reads that turn unmasked."""
-        if turn not in self._following:
+        address, own = self.sent_turn(turn), self.visitor.caller
+        if address is None:
             return False
-        address, own = self._following[turn][0], self.visitor.caller
         is_theirs = (address.client_id, address.user) == (own.client_id, own.user)
-        return is_theirs or VIEW_NUMBERS in self.visitor.permissions
+        return is_theirs or self.visitor.sees_numbers
+
+
+async def _sources_of(turn_id: int) -> dict[str, Source]:
+    if running := running_turn(turn_id):
+        return running.cited
+    stored = await in_database(Turn.objects.filter(pk=turn_id).only("sources").first)
+    return stored.cited if stored else {}
 
 
 async def _rendered(data: bytes, render: Callable[[], str]) -> str:

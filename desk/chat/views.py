@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from access.admin_tools import VIEW_NUMBERS
+from access.admin_masking import VIEW_NUMBERS
 from access.caller import checked_id
 from access.errors import Refusal
 from access.keys import staff_caller
 from agents.models import DEFAULT_AGENT, Agent
-from agents.push.socket import CHAT, DRAFTS, WATCH
+from agents.push.admission import CHAT, DRAFTS, WATCH
 from agents.push.summaries import Summary
 from agents.wires.http import json_response
 from desk.chat import details, examples, sidebar, turns

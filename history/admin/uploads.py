@@ -11,7 +11,7 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from access.admin_lists import Filters, LongListAdmin
-from access.admin_tools import VIEW_NUMBERS
+from access.admin_masking import VIEW_NUMBERS
 from access.personal import mask
 from history import disclosures
 from history.admin.filters import sessions_known_as

@@ -21,7 +21,6 @@ from skills.models import Catalogue, SavedQuestion, SkillVersion
 
 @admin.register(SkillVersion)
 class SkillVersionAdmin(SkillsAdmin, ReadOnlyAdmin[SkillVersion]):
-    is_personal = False  # A help desk's phone number has to show in a diff.
     list_display = ["skill", "number", "author", "created_at", "is_published"]
     list_select_related = ["skill"]
     fields = ["skill", "number", "author", "created_at"]

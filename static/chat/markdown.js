@@ -52,7 +52,7 @@ export class MarkdownStream {
         text: text.toWellFormed(),
         turn,
         urls: cited(this.sources.id_to_url, text),
-        charts: cited(this.sources.id_to_iframe, text),
+        charts: Object.keys(cited(this.sources.id_to_iframe, text)),
       });
   }
 
