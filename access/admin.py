@@ -4,7 +4,6 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
@@ -72,5 +71,4 @@ class ApiKeyAdmin(ModelAdmin[ApiKey]):
         self, request: HttpRequest, obj: ApiKey, *args: Any, **kw: Any
     ) -> HttpResponse:
         # A page of its own: a flash message would put the key in a cookie.
-        context = {**self.admin_site.each_context(request), "title": _("New API key"), "key": obj}
-        return TemplateResponse(request, "admin/access/new_key.html", context)
+        return self.own_page(request, "access/new_key", title=_("New API key"), key=obj)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.utils.html import format_html
 from django.utils.text import capfirst
 from unfold.widgets import UnfoldAdminTextareaWidget
 
@@ -18,11 +20,45 @@ M = TypeVar("M", bound=Model)
 
 
 if TYPE_CHECKING:  # unfold ships no types, so its classes would switch checking off.
-    from django.contrib.admin import ModelAdmin as ModelAdmin
+    from django.contrib.admin import ModelAdmin as _Unfolded
     from django.contrib.admin import TabularInline as TabularInline
 else:
-    from unfold.admin import ModelAdmin as ModelAdmin
+    from unfold.admin import ModelAdmin as _Unfolded
     from unfold.admin import TabularInline as TabularInline
+
+
+class ModelAdmin(_Unfolded[M]):
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
+        # PostgreSQL takes no NUL, not even to compare.
+        return "\0" not in str(value) and super().lookup_allowed(lookup, value, request)
+
+    def get_fieldsets(self, request: HttpRequest, obj: M | None = None) -> Any:
+        """Whoever may only view a row would get its lists as JSON."""
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj is None or self.has_change_permission(request, obj):
+            return fieldsets
+        return [
+            (title, {**options, "fields": [_in_lines(obj, name) for name in options["fields"]]})
+            for title, options in fieldsets
+        ]
+
+    def own_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        context = self.admin_site.each_context(request) | context
+        return TemplateResponse(request, f"admin/{template}.html", context)
+
+
+def _in_lines(obj: Model, name: Any) -> Any:
+    if not (isinstance(name, str) and isinstance(lines := getattr(obj, name, None), list)):
+        return name
+    field: Any = obj._meta.get_field(name)
+    return admin.display(lambda _obj: "\n".join(lines), description=field.verbose_name)
+
+
+def two_lines(first: object, second: object) -> str:
+    """For a list's cell."""
+    return format_html(
+        '<span class="glimpse">{}<small class="quiet">{}</small></span>', first, second
+    )
 
 
 class ReadOnlyAdmin(ModelAdmin[M]):
@@ -80,3 +116,6 @@ class LinesField(forms.CharField):
 
     def to_python(self, value: Any) -> Any:
         return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+    def run_validators(self, value: Any) -> None:
+        super().run_validators("\n".join(value))  # They are for text, and miss a NUL in a list.

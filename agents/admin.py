@@ -1,15 +1,17 @@
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from django import forms
 from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import JSONField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -19,6 +21,7 @@ from access.admin_tools import LinesField, ModelAdmin
 from access.encryption import encrypt
 from agents.models import BUILT_IN_AGENTS, Agent, ChatModel, IntranetHost, Strategy
 from agents.research.chart_tools import HOSTED_CHART
+from history.sql import storable_json
 from skills.tools import all_tools
 
 OFFERED_BESIDES = ("search", "open", "bio", "chart", HOSTED_CHART)
@@ -60,7 +63,7 @@ class AgentAdmin(ModelAdmin[Agent]):
     @admin.display(description="GenOS")
     def step_link(self, agent: Agent) -> str:
         url = reverse("admin:agents_agent_step", args=[agent.pk])
-        return format_html('<a href="{}">{}</a>', url, _("Python step"))
+        return format_html('<a class="text-link" href="{}">{}</a>', url, _("Python step"))
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.step)
@@ -77,8 +80,7 @@ class AgentAdmin(ModelAdmin[Agent]):
             headers = {"Content-Disposition": 'attachment; filename="skilldesk_step.py"'}
             return HttpResponse(code, "text/x-python; charset=utf-8", headers=headers)
         title = _("GenOS step for %(name)s") % {"name": agent.name}
-        context = {**self.admin_site.each_context(request), "title": title, "code": code}
-        return TemplateResponse(request, "admin/agents/genos_step.html", context)
+        return self.own_page(request, "agents/genos_step", title=title, code=code)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         fixed = ["name"] if obj and obj.name in BUILT_IN_AGENTS else []
@@ -94,6 +96,17 @@ class AgentAdmin(ModelAdmin[Agent]):
 @admin.register(IntranetHost)
 class IntranetHostAdmin(ModelAdmin[IntranetHost]):
     search_fields = ["name"]
+
+
+class _StorableJSON(json.JSONDecoder):
+    """Python's own takes NaN, NUL and half a surrogate pair, which the database does not."""
+
+    def decode(self, s: str, *args: Any) -> Any:
+        with suppress(msgspec.DecodeError, RecursionError):
+            value = msgspec.json.decode(s)
+            if msgspec.json.decode(storable_json(value)) == value:
+                return value
+        raise json.JSONDecodeError("It cannot be stored.", s, 0)
 
 
 class ChatModelForm(forms.ModelForm[ChatModel]):
@@ -134,6 +147,7 @@ class ChatModelAdmin(ModelAdmin[ChatModel]):
         "thinks_first",
     ]
     list_display = ["name", "model", "base_url", "has_key"]
+    formfield_overrides = {JSONField: {"decoder": _StorableJSON}}
 
     @admin.display(description=_("has a key"), boolean=True)
     def has_key(self, chat_model: ChatModel) -> bool:

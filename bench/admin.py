@@ -193,7 +193,7 @@ def pages(turns: int) -> None:
         "inbox": "desk/inboxitem/",
         "inbox, one reason": "desk/inboxitem/?reason=rating",
         "a group of the inbox": f"desk/inboxitem/{InboxItem.objects.latest('pk').pk}/",
-        "skills, by recent use": "skills/skill/?o=-7",
+        "skills, by recent use": "skills/skill/?o=-6",
         "a session": "history/session/77/change/",
         "a turn": "history/turn/77/change/",
         "customers, one id": "access/enduser/?q=user-77",

@@ -10,7 +10,7 @@ from agents.models import Agent, ChatModel
 from history.models import Turn
 from tests.curating import values_in
 from tests.scripted_model import calls, says
-from tests.staffing import in_role
+from tests.staffing import add_turn, in_role, texts
 
 
 @pytest.mark.parametrize("language", ["en", "ko"])
@@ -104,3 +104,61 @@ def test_saving_an_agent_keeps_a_tool_that_is_away(db, staff):
 
     agent.refresh_from_db()
     assert (agent.prompt, agent.tools) == ("Be kind.", ["crm_lookup"])
+
+
+def test_who_may_only_view_a_row_reads_its_lists_as_lines(db):
+    agent = Agent.objects.create(name="critic", tools=["search", "open"], criteria=["짧게", "<b>"])
+    client = Client.objects.create(name="shop", mcp_tools=["search_skills"])
+    key = ApiKey.objects.create(client=client, scopes=["chat", "mcp"])
+    auditor = in_role("auditor")
+
+    def values(row):
+        page = f"admin:{row._meta.app_label}_{row._meta.model_name}_change"
+        return texts(auditor.get(reverse(page, args=[row.pk])), ".readonly")
+
+    assert {"search open", "짧게 <b>"} <= set(values(agent))
+    assert "search_skills" in values(client) and "chat mcp" in values(key)
+
+
+@pytest.mark.parametrize(
+    "extra_body",
+    ['{"a": NaN}', r'{"a": "\u0000"}', r'{"a": "\ud800"}', "[" * 5000],
+    ids=lambda text: text[:20],
+)
+def test_json_that_cannot_be_stored_is_refused_on_its_field(db, staff, extra_body):
+    form = {"name": "m", "base_url": "http://vllm:8000/v1", "context_length": 8000, "max_tokens": 9}
+    page = reverse("admin:agents_chatmodel_add")
+
+    assert "valid JSON" in staff.post(page, form | {"extra_body": extra_body}).text
+    staff.post(page, form | {"extra_body": '{"top_p": 0.5, "stop": ["끝"]}'})
+    assert ChatModel.objects.get(name="m").extra_body == {"top_p": 0.5, "stop": ["끝"]}
+
+
+def test_a_nul_is_refused_in_a_list_of_lines_a_filter_and_an_address(db, staff):
+    form = {"name": "shop", "mcp_tools": "a\0b"}
+
+    assert "Null characters" in staff.post(reverse("admin:access_client_add"), form).text
+    for query in ["skill/?origin=%00", "skill/?domain=%00", "savedquestion/?origin=%00"]:
+        assert staff.get(f"/admin/skills/{query}").status_code == 400
+    assert "exist" in staff.get("/admin/skills/skill/named/a%00/", follow=True).text
+
+
+def test_a_rows_name_keeps_its_case_in_the_heading(db, staff):
+    session = add_turn("hello", session="aB-1").session_id
+
+    page = staff.get(reverse("admin:history_session_change", args=[session]))
+
+    assert texts(page, "h1 a") == ["Conversations", "Sessions", "aB-1"]
+
+
+def test_the_inbox_and_a_turn_fit_a_phone(bare, staff, page, chat_id):
+    bare.ask("내 젤리 몇 개 남았어?", chatId=chat_id)
+    turn = Turn.objects.get(session__external_id=chat_id)
+    bare.http.post(f"/api/sessions/{chat_id}/turns/{turn.pk}/rating/", json={"score": -1})
+    tab = page(bare, staff, viewport={"width": 360, "height": 700})
+
+    for address in ["desk/inboxitem/", f"desk/inboxitem/{turn.pk}/", f"history/turn/{turn.pk}/"]:
+        tab.goto(f"/admin/{address}")
+        assert "jelly_balance_inquiry" in tab.content()
+        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), address
+    turn.session.delete()

@@ -396,7 +396,7 @@ def test_the_live_view_watches_another_clients_turn(web, bare, model, page, chat
     pause = Pause()
     model.script(says("**call** 010-98", *pause.steps(), "76-5432 now"))
     # Another process where there is Redis to join them.
-    tab = page(bare if settings.REDIS_URL else web, staff_with("watch"))
+    tab = page(bare if settings.REDIS_URL else web, staff_with("watch"), timezone_id="America/Lima")
     tab.goto("/live/")
     tab.get_by_role("searchbox").fill(chat_id)
     row = tab.locator(".glimpse:visible")
@@ -409,6 +409,9 @@ def test_the_live_view_watches_another_clients_turn(web, bare, model, page, chat
         turn = finished(tab, 1)
 
     expect(row).to_contain_text("Answered")
+    started = Turn.objects.get(session__user__external_id=chat_id).started_at
+    shown = row.locator("time").text_content()
+    assert shown[:2] in {f"{timezone.localtime(started - timedelta(minutes=n)):%H}" for n in (0, 1)}
     tab.reload()
     expect(turn.locator(".answer")).to_have_text("call ***-****-**** now")
     turn.get_by_text("How it answered").click()

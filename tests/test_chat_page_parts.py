@@ -17,7 +17,9 @@ from desk.chat.diff import changes
 from history.citations import Source
 from history.models import Session, Step, Turn
 from history.sql import storable_json
+from tests.scripted_model import calls, says
 from tests.staffing import staff_with, stored_chat
+from tests.test_research import CHART
 
 SOURCES = {
     "0:0": Source("0:0", '" onclick="x', 'https://a.test/"x'),
@@ -201,3 +203,15 @@ def test_the_socket_renders_for_staff_alone_and_within_bounds(bare, dial, staff)
     assert "at once" in peer.call("markdown", text="", urls={"a": "a" * 300_000})["data"]
     for event in ("markdown", "stage"):
         assert "permission" in dial(bare).call(event, text="a")["data"]
+
+
+def test_the_socket_still_draws_a_chart_when_its_turn_has_just_ended(web, model, dial, staff):
+    model.script(calls("chart", **CHART), says("【0†chart】"))
+    peer = dial(web, login=staff)
+    turn = peer.call("ask", question="환율 그래프", agent="research")["data"]["turn"]
+    peer.until()
+
+    drawn = peer.call("markdown", text="【0†chart】", turn=turn, charts=["0†chart"])["data"]
+
+    image = BeautifulSoup(drawn, "html.parser").img
+    assert image["alt"] == CHART["title"] and web.http.get(image["src"]).text.startswith("<svg")

@@ -302,3 +302,14 @@ def test_the_list_of_notes_shows_only_a_masked_start(no_history):
     [shown] = texts(in_role("auditor").get("/admin/history/note/"), "tbody .field-start")
 
     assert shown.startswith("******-*******가") and len(shown) == 80
+
+
+def test_a_turn_links_to_its_page_of_a_session_that_has_lost_its_oldest_turns(db, monkeypatch):
+    monkeypatch.setattr("history.admin.conversations.TURNS_A_PAGE", 2)
+    turns = [add_turn(f"question {number}", session="long") for number in range(7)]
+    Turn.objects.filter(pk__in=[turn.pk for turn in turns[:3]]).delete()
+    curator = in_role("curator")
+
+    [link] = select(curator.get(f"{TURNS}{turns[3].pk}/change/"), ".facts a[href*=session]")
+
+    assert "question 3" in texts(curator.get(link["href"]), ".said.question")

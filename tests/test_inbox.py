@@ -177,7 +177,7 @@ def test_the_front_page_adds_up_the_days(curator):
     assert texts(page, ".daily .tip")[5] == f"{timezone.localdate(yesterday)} Turns: 3"
     assert texts(page, ".ranks li") == ["parking 3"]
     assert texts(curator.get("/admin/"), ".daily .figure")[0] == "6"
-    assert texts(curator.get("/admin/skills/skill/?o=-7"), ".field-recent_use") == ["3"]
+    assert texts(curator.get("/admin/skills/skill/?o=-6"), ".field-recent_use") == ["3"]
 
 
 def test_the_front_page_gives_each_parts_state_and_the_next_step(curator):

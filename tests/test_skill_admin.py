@@ -32,7 +32,7 @@ from tests.curating import (
 )
 from tests.site import ROOT
 from tests.skill_files import CATALOGUE, published, write_jsonl
-from tests.staffing import add_turn, in_role
+from tests.staffing import add_turn, in_role, texts
 
 pytest_plugins = ["tests.no_history"]
 
@@ -118,7 +118,7 @@ def test_two_curators_cannot_overwrite_each_other(staff):
         ("required_tools", "no_such_tool", "no tool named no_such_tool"),
         ("metadata", "no colon", "key: value"),
         ("metadata", "examples: a", "reserved"),
-        ("examples", "a\0b", "NUL"),
+        ("examples", "a\0b", "Null characters"),
         ("hook", "def finalize(:", "SyntaxError"),
         ("hook", "while True: pass", "does not run"),
         ("uploads", SimpleUploadedFile("SKILL.md", b""), "cannot be called SKILL.md"),
@@ -248,7 +248,7 @@ def test_a_phone_number_in_a_skill_shows_in_its_versions(staff):
         ({"domain": "building"}, "lunch"),
         ({"sector": "finance", "domain": ""}, "payslip"),
         ({"tool": "card_billing_inquiry"}, "payslip"),
-        ({"domain": "\0", "q": "\0"}, ""),
+        ({"q": "\0"}, "lunch payslip"),
         ({"state": "edited"}, "lunch"),
         ({"state": "retired"}, "parking"),
     ],
@@ -257,7 +257,8 @@ def test_the_list_searches_and_filters(staff, query, names):
     registry.retire([pk("parking")])
     edit(staff, "lunch", body="new")
 
-    assert text_of(staff.get(url("changelist", **query)), ".field-name") == names
+    cells = texts(staff.get(url("changelist", **query)), ".field-summary")
+    assert [cell.split()[0] for cell in cells] == names.split()
 
 
 def test_the_list_says_how_far_the_index_is(staff):

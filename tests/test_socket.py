@@ -274,3 +274,12 @@ def test_sockets_are_closed_when_the_server_stops(site, committed, dial):
     with pytest.raises(ConnectionClosed, match="4503"):
         peer.receive()
     assert web.process.wait(60) == 0, web.output
+
+
+def test_a_full_socket_can_join_a_room_again_but_no_new_one(bare, dial):
+    peer = dial(bare)
+    for number in range(100):
+        peer.call("join", chatId=f"room-{number}")
+
+    assert peer.call("join", chatId="room-0")["event"] == "ack"
+    assert "at most 100 rooms" in peer.call("join", chatId="one more")["data"]

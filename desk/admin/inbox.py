@@ -1,4 +1,3 @@
-from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
@@ -8,12 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
-from unfold.widgets import UnfoldAdminSelect2Widget
 
 from access.admin_tools import ModelAdmin
 from access.errors import Refusal
@@ -24,6 +21,7 @@ from history import filing
 from history.models import Turn
 from skills import teaching
 from skills.admin.base import require
+from skills.admin.picker import skill_picker
 from skills.models import MAX_QUESTION_LENGTH, Skill
 from skills.routing import router
 
@@ -74,13 +72,7 @@ class View(forms.Form):
 class Choice(forms.Form):
     action = forms.ChoiceField(choices=[(name, name) for name in NEEDS])
     turn = Keys()
-    skill = forms.ModelChoiceField(
-        Skill.objects.filter(retired_at=None).only("name", "origin"),
-        required=False,
-        to_field_name="name",
-        empty_label=_("No skill"),
-        widget=UnfoldAdminSelect2Widget,
-    )
+    skill = skill_picker()
 
     def clean(self) -> None:
         given = self.cleaned_data
@@ -113,19 +105,15 @@ class InboxAdmin(ModelAdmin[InboxItem]):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
-    def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        context = self.admin_site.each_context(request) | context
-        return TemplateResponse(request, f"admin/desk/{template}.html", context)
-
     def inbox(self, request: HttpRequest) -> HttpResponse:
         require(self.has_view_permission(request))
         is_behind, view = filing.file_newest(), View(request.GET)
         inbox = groups.read(view.items(is_done=view.cleaned_data["done"]))
         if view.cleaned_data["newest"]:
             inbox.groups.sort(key=lambda group: -group.latest.turn_id)
-        return self._page(
+        return self.own_page(
             request,
-            "inbox",
+            "desk/inbox",
             title=_("What to fix next"),
             page=Paginator(inbox.groups, GROUPS_A_PAGE).get_page(request.GET.get("page")),
             upto=max((group.latest.turn_id for group in inbox.groups), default=None),
@@ -174,9 +162,9 @@ class InboxAdmin(ModelAdmin[InboxItem]):
             return redirect(view.list_url())
         routing = router.search(group.messages[0].text, top_k=SUGGESTED)
         ticked = request.POST.getlist("turn")
-        return self._page(
+        return self.own_page(
             request,
-            "group",
+            "desk/group",
             title=_("What to fix next"),
             group=group,
             rows=[

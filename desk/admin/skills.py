@@ -39,8 +39,8 @@ class SkillWithUseAdmin(SkillAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.route("named/<str:name>/", self.named, "named"),
-            self.route("named/<str:name>/<int:number>/", self.named, "named"),
+            self.route("named/<slug:name>/", self.named, "named"),
+            self.route("named/<slug:name>/<int:number>/", self.named, "named"),
             *super().get_urls(),
         ]
 

@@ -9,10 +9,10 @@ from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, re_path
 from django.utils import timezone
-from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from access.admin_lists import LongListAdmin, Page
+from access.admin_tools import two_lines
 from history import exporting
 from history.admin import exports
 from history.admin.erasing import ErasableAdmin
@@ -56,12 +56,6 @@ def _in_brief(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     starts = {f"{name}_start": Left(name, GLIMPSED) for name in ("question", "answer", "error")}
     brief = turns.select_related("rating").defer("question", "answer", "error", "sources")
     return brief.annotate(**starts)
-
-
-def _two_lines(first: object, second: object) -> str:
-    return format_html(
-        '<span class="glimpse">{}<small class="quiet">{}</small></span>', first, second
-    )
 
 
 def _time(moment: Any) -> str:
@@ -108,7 +102,7 @@ class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
     @admin.display(description=_("conversation"))
     def asked(self, session: Any) -> str:
         turn = getattr(session, "shown", None)
-        return _two_lines(
+        return two_lines(
             glimpse(turn.question_start, 60) if turn else "-",
             session.external_id,
         )
@@ -119,7 +113,7 @@ class SessionAdmin(SearchedAdmin[Session], ErasableAdmin[Session]):
 
     @admin.display(description=_("customer"))
     def who(self, session: Session) -> str:
-        return _two_lines(session.user or "-", session.client)
+        return two_lines(session.user or "-", session.client)
 
     @admin.display(description=_("last question"))
     def active(self, session: Session) -> str:
@@ -154,7 +148,7 @@ class TurnAdmin(SearchedAdmin[Turn]):
 
     @admin.display(description=_("question and answer"))
     def asked(self, turn: Any) -> str:
-        return _two_lines(
+        return two_lines(
             glimpse(turn.question_start, 60),
             glimpse(turn.error_start or turn.answer_start, 80),
         )
@@ -171,12 +165,14 @@ class TurnAdmin(SearchedAdmin[Turn]):
         steps = list(turn.steps.all())
         longest = max((step.duration_ms for step in steps), default=0)
         others = Turn.objects.filter(session=turn.session_id).values_list("pk", flat=True)
+        earlier = others.filter(number__lt=turn.number)
         return {
             "steps": [for_reading(step, longest_ms=longest) for step in steps],
             "total_ms": turn.duration_ms,
             "input_tokens": sum(step.input_tokens or 0 for step in steps),
             "output_tokens": sum(step.output_tokens or 0 for step in steps),
-            "previous": others.filter(number__lt=turn.number).last(),
+            "previous": earlier.last(),
             "next": others.filter(number__gt=turn.number).first(),
-            "session_page": (turn.number - 1) // TURNS_A_PAGE + 1,
+            # Counted, since retention takes a session's oldest turns.
+            "session_page": earlier.count() // TURNS_A_PAGE + 1,
         }

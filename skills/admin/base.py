@@ -1,9 +1,7 @@
 from collections.abc import Callable
-from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.template.response import TemplateResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 
 from access.admin_tools import RefusalsAsMessages
@@ -17,6 +15,8 @@ def require(allowed: bool) -> None:
 class SkillsAdmin(RefusalsAsMessages):
     """What this app's admins share."""
 
+    list_per_page = 50
+
     class Media:
         css = {"all": ["skills/admin.css"]}
 
@@ -26,7 +26,3 @@ class SkillsAdmin(RefusalsAsMessages):
     def route(self, pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
         return path(pattern, self.admin_site.admin_view(view), name=name)
-
-    def page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        context = self.admin_site.each_context(request) | context
-        return TemplateResponse(request, f"admin/skills/{template}.html", context)

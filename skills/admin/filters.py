@@ -6,7 +6,6 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.contrib.filters.admin import DropdownFilter
 
-from skills.checks import is_storable
 from skills.models import Skill, SkillQuerySet
 
 
@@ -16,9 +15,7 @@ def metadata_values(key: str) -> list[str]:
 
 
 def _matching(skills: SkillQuerySet, lookup: str, value: str | None) -> SkillQuerySet:
-    if not value:
-        return skills
-    return skills.filter(**{lookup: value}) if is_storable(value) else skills.none()
+    return skills.filter(**{lookup: value}) if value else skills
 
 
 class StateFilter(admin.SimpleListFilter):

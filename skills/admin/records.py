@@ -77,9 +77,13 @@ class SavedQuestionAdmin(SkillsAdmin):
 
 @admin.register(Catalogue)
 class CatalogueAdmin(SkillsAdmin):
-    list_display = ["__str__", "embedding_model", "threshold"]
+    list_display = ["__str__", "embedding_model", "threshold_in_use"]
     fields = ["embedding_model", "threshold"]
     readonly_fields = ["embedding_model"]
+
+    @admin.display(description=_("confidence threshold"), empty_value=_("the default"))
+    def threshold_in_use(self, catalogue: Catalogue) -> float | None:
+        return catalogue.threshold
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

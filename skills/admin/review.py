@@ -105,9 +105,9 @@ class ReviewAdmin(SkillsAdmin):
             return self._back(kind, ids)
         title, verb, _done = WORDS[kind]
         only = proposal.skills[0] if kind == "publish" and len(proposal.skills) == 1 else None
-        return self.page(
+        return self.own_page(
             request,
-            "review",
+            "skills/review",
             title=title,
             verb=verb,
             kind=kind,
@@ -168,4 +168,6 @@ class ReviewAdmin(SkillsAdmin):
             return redirect("admin:skills_skill_changelist")
         skills, questions = shipped.demo_in_use()
         title = _("Remove the demo")
-        return self.page(request, "remove_demo", title=title, skills=skills, questions=questions)
+        return self.own_page(
+            request, "skills/remove_demo", title=title, skills=skills, questions=questions
+        )

@@ -11,6 +11,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from access.admin_tools import two_lines
 from skills.admin import filters
 from skills.admin.editor import EditorAdmin
 from skills.admin.transfer import TransferAdmin
@@ -43,7 +44,7 @@ def _mentions(word: str) -> Q:
 class SkillAdmin(EditorAdmin, TransferAdmin, TrialAdmin):
     """For a further column, an app that knows more registers a subclass in its place."""
 
-    list_display = ["name", "summary", "domain", "example_count", "state", "index_state"]
+    list_display = ["summary", "domain", "example_count", "state", "index_state"]
     list_filter = [
         filters.StateFilter,
         filters.DomainFilter,
@@ -54,7 +55,6 @@ class SkillAdmin(EditorAdmin, TransferAdmin, TrialAdmin):
         "origin",
     ]
     list_filter_submit = True
-    list_per_page = 50
     list_select_related = ["published"]
     show_facets = admin.ShowFacets.NEVER
     search_fields = ["name"]
@@ -77,9 +77,9 @@ class SkillAdmin(EditorAdmin, TransferAdmin, TrialAdmin):
         notices = {"routing_notice": _routing_notice(), "has_demo": any(demo_in_use())}
         return super().changelist_view(request, notices | (extra_context or {}))
 
-    @admin.display(description=_("description"))
+    @admin.display(description=_("name"), ordering="name")
     def summary(self, skill: Skill) -> str:
-        return Truncator(skill.description[:100]).chars(60)
+        return two_lines(skill.name, Truncator(skill.description[:100]).chars(60))
 
     @admin.display(description=_("Domain"), ordering="metadata__domain")
     def domain(self, skill: Skill) -> str:

@@ -78,7 +78,9 @@ class TransferAdmin(ReviewAdmin):
         if not self.has_publish_permission(request):
             form.fields["draft"].initial = form.fields["draft"].disabled = True
         context = self._import(request, form) if form.is_valid() else {}
-        return self.page(request, "import", title=_("Import skills"), form=form, **context)
+        return self.own_page(
+            request, "skills/import", title=_("Import skills"), form=form, **context
+        )
 
     def _import(self, request: HttpRequest, form: ImportForm) -> dict[str, Any]:
         given, mapped = form.cleaned_data, form.mapped_columns()

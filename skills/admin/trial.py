@@ -7,11 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminSelect2Widget, UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 from access.errors import Refusal
 from skills import teaching
 from skills.admin.base import SkillsAdmin, require
+from skills.admin.picker import skill_picker
 from skills.confusion import confused_pairs
 from skills.models import Skill
 from skills.routing import router
@@ -29,14 +30,7 @@ class MessageForm(forms.Form):
 
 
 class TeachForm(forms.Form):
-    skill = forms.ModelChoiceField(
-        Skill.objects.filter(retired_at=None).only("name", "origin"),
-        label=_("Which skill should take it?"),
-        required=False,
-        to_field_name="name",
-        empty_label=_("No skill"),
-        widget=UnfoldAdminSelect2Widget,
-    )
+    skill = skill_picker(label=_("Which skill should take it?"))
 
 
 class TrialAdmin(SkillsAdmin):
@@ -51,15 +45,15 @@ class TrialAdmin(SkillsAdmin):
         require(self.has_view_permission(request))
         form = MessageForm(request.GET if request.GET.get("q") else None)
         if not form.is_valid():
-            return self.page(request, "try", title=_("Try it"), form=form)
+            return self.own_page(request, "skills/try", title=_("Try it"), form=form)
         message = form.cleaned_data["q"]
         if request.method == "POST":
             self._teach(request, message)
             return redirect(request.get_full_path())
         published, drafted = router.search(message), router.search(message, drafts=True)
-        return self.page(
+        return self.own_page(
             request,
-            "try",
+            "skills/try",
             title=_("Try it"),
             form=form,
             message=message,
@@ -91,4 +85,4 @@ class TrialAdmin(SkillsAdmin):
         require(self.has_view_permission(request))
         # The page comes at once and then asks for its report, which takes seconds.
         pairs = confused_pairs()[:PAIRS_SHOWN] if "report" in request.GET else None
-        return self.page(request, "confusion", title=_("Confused skills"), pairs=pairs)
+        return self.own_page(request, "skills/confusion", title=_("Confused skills"), pairs=pairs)

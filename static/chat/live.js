@@ -15,6 +15,7 @@ const rows = new Map();
 const clock = new Intl.DateTimeFormat(document.documentElement.lang, {
   timeStyle: "medium",
   hourCycle: "h23",
+  timeZone: feed.dataset.zone, // the site's, as on every other page
 });
 const query = { watching: 1 };
 let watched = 0;
