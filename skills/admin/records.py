@@ -81,9 +81,9 @@ class CatalogueAdmin(SkillsAdmin):
     fields = ["embedding_model", "threshold"]
     readonly_fields = ["embedding_model"]
 
-    @admin.display(description=_("confidence threshold"), empty_value=_("the default"))
-    def threshold_in_use(self, catalogue: Catalogue) -> float | None:
-        return catalogue.threshold
+    @admin.display(description=_("confidence threshold"))
+    def threshold_in_use(self, catalogue: Catalogue) -> str:
+        return str(_("the default") if catalogue.threshold is None else catalogue.threshold)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
