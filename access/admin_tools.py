@@ -1,82 +1,70 @@
 """Admin building blocks that the apps share."""
 
 from collections.abc import Callable
-from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.db.models import Model
-from django.dispatch import Signal
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.template.response import SimpleTemplateResponse
-from django.urls import URLPattern
+from django.template.response import TemplateResponse
+from django.utils.html import format_html
 from django.utils.text import capfirst
 from unfold.widgets import UnfoldAdminTextareaWidget
 
+from access.admin_masking import VIEW_NUMBERS as VIEW_NUMBERS
+from access.admin_masking import shown_unmasked as shown_unmasked
 from access.errors import Refusal
-from access.personal import mask
 
 M = TypeVar("M", bound=Model)
 
 
 if TYPE_CHECKING:  # unfold ships no types, so its classes would switch checking off.
-    from django.contrib.admin import ModelAdmin as ModelAdmin
+    from django.contrib.admin import ModelAdmin as _Unfolded
     from django.contrib.admin import TabularInline as TabularInline
 else:
-    from unfold.admin import ModelAdmin as ModelAdmin
+    from unfold.admin import ModelAdmin as _Unfolded
     from unfold.admin import TabularInline as TabularInline
 
 
-VIEW_NUMBERS = "history.view_numbers"
+class ModelAdmin(_Unfolded[M]):
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
+        # PostgreSQL takes no NUL, not even to compare.
+        return "\0" not in str(value) and super().lookup_allowed(lookup, value, request)
+
+    def get_fieldsets(self, request: HttpRequest, obj: M | None = None) -> Any:
+        """Whoever may only view a row would get its lists as JSON."""
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj is None or self.has_change_permission(request, obj):
+            return fieldsets
+        return [
+            (title, {**options, "fields": [_in_lines(obj, name) for name in options["fields"]]})
+            for title, options in fieldsets
+        ]
+
+    def own_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        context = self.admin_site.each_context(request) | context
+        return TemplateResponse(request, f"admin/{template}.html", context)
 
 
-# Sent with `request` and `rows`, by their model, when staff are shown them unmasked.
-shown_unmasked = Signal()
+def _in_lines(obj: Model, name: Any) -> Any:
+    if not (isinstance(name, str) and isinstance(lines := getattr(obj, name, None), list)):
+        return name
+    field: Any = obj._meta.get_field(name)
+    return admin.display(lambda _obj: "\n".join(lines), description=field.verbose_name)
 
 
-def masking(view: Callable[..., Any], *, logged: bool = False) -> Callable[..., Any]:
-    """Masks a whole page, titles and links included, for staff who may not see personal numbers.
-
-    What is `logged` of the others: a record's own page, and any page that has such a number.
-    """
-
-    @wraps(view)
-    def masked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        response = view(request, *args, **kwargs)
-        if isinstance(response, SimpleTemplateResponse):
-            response.render()
-        page = response.content.decode()
-        context = getattr(response, "context_data", None) or {}
-        rows = _rows_in(context) if logged else []
-        if not request.user.has_perm(VIEW_NUMBERS):
-            response.content = mask(page)
-        elif rows and ("original" in context or mask(page) != page):
-            shown_unmasked.send(type(rows[0]), request=request, rows=rows)
-        return response
-
-    return masked
-
-
-def _rows_in(context: dict[str, Any]) -> list[Model]:
-    """By the names that Django's admin views give them."""
-    if row := context.get("original") or context.get("object"):
-        return [row]
-    return list(context["cl"].result_list if "cl" in context else context.get("queryset", []))
+def two_lines(first: object, second: object) -> str:
+    """For a list's cell."""
+    return format_html(
+        '<span class="glimpse">{}<small class="quiet">{}</small></span>', first, second
+    )
 
 
 class ReadOnlyAdmin(ModelAdmin[M]):
-    """For records of what customers said and did."""
+    """For records, which nobody edits."""
 
     show_full_result_count = False
-    is_personal = True
-    logs_views = False
-
-    def get_urls(self) -> list[URLPattern]:
-        urls = super().get_urls()
-        for url in urls if self.is_personal else []:
-            url.callback = masking(url.callback, logged=self.logs_views)
-        return urls
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -128,3 +116,6 @@ class LinesField(forms.CharField):
 
     def to_python(self, value: Any) -> Any:
         return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+    def run_validators(self, value: Any) -> None:
+        super().run_validators("\n".join(value))  # They are for text, and miss a NUL in a list.

@@ -21,7 +21,6 @@ from skills.models import Catalogue, SavedQuestion, SkillVersion
 
 @admin.register(SkillVersion)
 class SkillVersionAdmin(SkillsAdmin, ReadOnlyAdmin[SkillVersion]):
-    is_personal = False  # A help desk's phone number has to show in a diff.
     list_display = ["skill", "number", "author", "created_at", "is_published"]
     list_select_related = ["skill"]
     fields = ["skill", "number", "author", "created_at"]
@@ -78,9 +77,13 @@ class SavedQuestionAdmin(SkillsAdmin):
 
 @admin.register(Catalogue)
 class CatalogueAdmin(SkillsAdmin):
-    list_display = ["__str__", "embedding_model", "threshold"]
+    list_display = ["__str__", "embedding_model", "threshold_in_use"]
     fields = ["embedding_model", "threshold"]
     readonly_fields = ["embedding_model"]
+
+    @admin.display(description=_("confidence threshold"))
+    def threshold_in_use(self, catalogue: Catalogue) -> str:
+        return str(_("the default") if catalogue.threshold is None else catalogue.threshold)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
