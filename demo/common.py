@@ -46,14 +46,10 @@ def matches(wanted: str | None, *texts: str) -> bool:
     return bool(words) and all(word in haystack for word in words)
 
 
-def mentioned(sentence: str, keywords: Iterable[str]) -> int:
-    """How many characters of a sentence the keywords account for, as a score to rank by."""
-    return sum(len(word) for word in map(squash, keywords) if word in squash(sentence))
-
-
 def ranked(sentence: str, rows: Iterable[Row], words: Callable[[Row], Iterable[str]]) -> list[Row]:
-    """The rows whose keywords a sentence mentions, best first."""
-    scored = [(mentioned(sentence, words(row)), row) for row in rows]
+    """The rows whose keywords a sentence mentions, by how much of it they account for."""
+    said = squash(sentence)
+    scored = [(sum(len(w) for w in map(squash, words(row)) if w in said), row) for row in rows]
     return [row for score, row in sorted(scored, key=lambda pair: -pair[0]) if score]
 
 

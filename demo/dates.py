@@ -24,6 +24,15 @@ _MONTHS = {
 _WEEKS = {"지지난주": -2, "지난주": -1, "저번주": -1, "이번주": 0, "다음주": 1}
 _DAYS = {"그저께": -2, "그제": -2, "어제": -1, "오늘": 0, "내일": 1, "모레": 2}
 _COUNTS = {"한": 1, "일": 1, "두": 2, "세": 3}
+_PLACES = {
+    word: place
+    for place, words in enumerate(["1 첫", "2 둘 두", "3 셋 세", "4 넷 네", "5 다섯"])
+    for word in words.split()
+} | {"마지막": -1}
+
+_UNTIL = re.compile("[~\uff5e\u223c\u2013]|부터")
+# A hyphen also joins the parts of a date, so it makes a range only where it cannot be doing that.
+_HYPHENED = re.compile(r"([^-/.월일]+[/.월일][^-]*)-([^-]+)|(\d{4}(?:-\d\d?){1,2})-(\d{4}-.+)")
 
 
 @dataclass(frozen=True)
@@ -91,30 +100,52 @@ def parse_day(text: str, *, onward_from: date | None = None) -> date:
 
 def parse_period(text: str) -> Span:
     """A day, a week, a month, a year, a recent stretch, or a range between two of these."""
-    first, *rest = re.split("~|부터", _compact(text).removesuffix("까지"), maxsplit=1)
+    first, *rest = _UNTIL.split(_compact(text).removesuffix("까지"), maxsplit=1)
+    if not rest and (match := _HYPHENED.fullmatch(first)):
+        first, *rest = filter(None, match.groups())
+    opening = _single_period(first)
     if not rest:
-        return _single_period(first)
-    start = _single_period(first).start
-    span = Span(start, _range_end(rest[0] or "오늘", start))
+        return opening
+    span = Span(opening.start, _range_end(rest[0] or "오늘", opening))
     if span.start > span.end:
         raise ValueError("기간의 시작이 끝보다 늦습니다.")
     return span
 
 
-def _range_end(text: str, start: date) -> date:
-    # The end borrows what it leaves out from the start: 6월 1일부터 5일까지, 작년 3월~5월.
+def _range_end(text: str, opening: Span) -> date:
+    # The end borrows what it leaves out from the start: 6월 1일부터 5일까지, 작년 3월~5월, 6/1~15.
+    start = opening.start
     if match := re.fullmatch(r"(1[0-2]|0?[1-9])월달?", text):
         return _whole_months(add_months(start, (int(match[1]) - start.month) % 12)).end
+    if start == opening.end and re.fullmatch(r"\d\d?", text):
+        text += "일"
     with suppress(ValueError):
-        return parse_month(text).end
-    with suppress(ValueError):
-        return parse_day(text, onward_from=start)
+        return _month_or_day(text, onward_from=start).end
     return _single_period(text).end
+
+
+def _month_or_day(text: str, onward_from: date | None = None) -> Span:
+    # 06/01 is the first of June, not January 2006.
+    if not re.fullmatch(r"(0\d|1[0-2])[-./]\d\d?", text):
+        with suppress(ValueError):
+            return parse_month(text)
+    day = parse_day(text, onward_from=onward_from)
+    return Span(day, day)
+
+
+def _week_of(month: Span, place: int) -> Span:
+    """As in ISO 8601, a week belongs to the month that has its Thursday."""
+    thursdays = [day for day in month.days if day.weekday() == 3]
+    if place >= len(thursdays):
+        raise ValueError("그 달에는 없는 주입니다.")
+    return Span(thursdays[place] - timedelta(3), thursdays[place] + timedelta(3))
 
 
 def _single_period(text: str) -> Span:
     if text in _WEEKS:
         return _week(_WEEKS[text])
+    if match := re.fullmatch(rf"(.+[월달])({'|'.join(_PLACES)})(?:번?째)?주차?", text):
+        return _week_of(parse_month(match[1]), _PLACES[match[2]])
     if match := re.fullmatch(r"(\d{4}년?|\d\d년)?([상하])반기", text):
         year = _year(match[1].removesuffix("년")) if match[1] else TODAY.year
         return _whole_months(_date(year, 1 if match[2] == "상" else 7, 1), 6)
@@ -128,9 +159,7 @@ def _single_period(text: str) -> Span:
     if match and not re.fullmatch(r"\d+일", text):
         return _recent(_COUNTS.get(match[1]) or int(match[1]), match[2])
     with suppress(ValueError):
-        return parse_month(text)
-    with suppress(ValueError):
-        return Span(parse_day(text), parse_day(text))
+        return _month_or_day(text)
     raise ValueError("기간은 지난주, 2026-06, 최근 3개월, 2026-06-01~2026-06-15처럼 적어 주세요.")
 
 

@@ -11,10 +11,11 @@ from demo.tools.payments import CARD_ALIASES, FOOD, PAYMENTS, Payment, total_of
 from skills.tools import Notice, tool
 
 MONTHLY_BUDGET = 1_500_000
-LAST_WEEK = parse_period("지난주")
 FOOD_WORDS = (FOOD, "외식", "외식비", "음식", "식사", "밥값", "food")
 
-Granularity = Annotated[Literal["monthly", "weekly"], Field(description="weekly means last week")]
+Granularity = Annotated[
+    Literal["monthly", "weekly"], Field(description="weekly: last week, or the last of year_month")
+]
 
 
 def _within(span: Span) -> list[Payment]:
@@ -30,15 +31,19 @@ def _sums(payments: list[Payment], field: str, label: str) -> list[Data]:
     return [{label: name, "amount": amount} for name, amount in sums.most_common()]
 
 
-def _last_week() -> Data:
-    payments = _within(LAST_WEEK)
+def _last_week_of(month: str) -> Span:
+    return parse_period("지난주" if month == THIS_MONTH else f"{month}월 마지막 주")
+
+
+def _weekly(week: Span) -> Data:
+    payments = _within(week)
     return {
-        "period": str(LAST_WEEK),
+        "period": str(week),
         "total": total_of(payments),
         "by_category": _sums(payments, "category", "category"),
         "by_day": [
             {"date": day, "weekday": weekday, "amount": total_of(_within(Span(day, day)))}
-            for day, weekday in zip(LAST_WEEK.days, WEEKDAYS, strict=True)
+            for day, weekday in zip(week.days, WEEKDAYS, strict=True)
         ],
     }
 
@@ -49,7 +54,8 @@ def spending_summary_inquiry(
 ) -> Data | Notice:
     """Total a month's spending (default this month) or last week's, with breakdowns."""
     if period == "weekly":
-        return _last_week()
+        week = _last_week_of(year_month or THIS_MONTH)
+        return empty_unless(_within(week), _weekly(week))
     month = parse_period(year_month or THIS_MONTH)
     payments = _within(month)
     before = [row for row in PAYMENTS if month_of(add_months(row.date, 1)) == month_of(month.start)]
@@ -94,7 +100,7 @@ def spending_category_inquiry(
     """Rank a month's or last week's spending by category. Category 식비 adds kinds of food."""
     month = year_month or THIS_MONTH
     category = FOOD if category in FOOD_WORDS else category
-    span = LAST_WEEK if period == "weekly" else parse_period(month)
+    span = _last_week_of(month) if period == "weekly" else parse_period(month)
     payments = [row for row in _within(span) if matches(category, row.category)]
     data: Data = {"period": str(span)} if period == "weekly" else {"year_month": month}
     data["by_category"] = _sums(payments, "category", "category")

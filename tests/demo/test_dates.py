@@ -70,6 +70,16 @@ def test_what_is_no_day_is_a_bad_argument(call, text):
         ("6월 1일부터 5일까지", "2026-06-01 ~ 2026-06-05"),
         ("7월 1일~7월 31일", "2026-07-01 ~ 2026-07-31"),
         ("작년 3월~5월", "2025-03-01 ~ 2025-05-31"),
+        ("7월 첫째주", "2026-06-29 ~ 2026-07-05"),
+        ("지난달 두 번째 주", "2026-06-08 ~ 2026-06-14"),
+        ("26년 6월 3주차", "2026-06-15 ~ 2026-06-21"),
+        ("5월 마지막 주", "2026-05-25 ~ 2026-05-31"),
+        ("6/1-6/15", "2026-06-01 ~ 2026-06-15"),
+        ("06/01~06/10", "2026-06-01 ~ 2026-06-10"),
+        ("12/1", "2025-12-01 ~ 2025-12-01"),
+        ("3/1-5", "2026-03-01 ~ 2026-03-05"),
+        ("3월-5월", "2026-03-01 ~ 2026-05-31"),
+        ("2026-06-01 - 2026-06-15", "2026-06-01 ~ 2026-06-15"),
         ("6월 15일부터", "2026-06-15 ~ 2026-07-08"),
         ("2026-06-01~2026-06-15", "2026-06-01 ~ 2026-06-15"),
     ],
@@ -78,9 +88,22 @@ def test_periods(call, text, period):
     assert call("transfer_history_inquiry", period=text)["data"]["period"] == period
 
 
-@pytest.mark.parametrize("text", ["2026-07-01~2026-06-01", "최근 0일", "최근 999년", "~", "옛날"])
+@pytest.mark.parametrize(
+    "text",
+    ["2026-07-01~2026-06-01", "최근 0일", "최근 999년", "~", "옛날", "2026-02-29", "6월 다섯째 주"],
+)
 def test_what_is_no_period_is_a_bad_argument(call, text):
     assert call("transfer_history_inquiry", period=text)["code"] == "T400"
+
+
+@pytest.mark.parametrize("tool", ["spending_summary_inquiry", "spending_category_inquiry"])
+def test_weekly_spending_keeps_to_the_month_given(call, tool):
+    def week(month):
+        return call(tool, period="weekly", year_month=month)
+
+    assert week("7월")["data"]["period"] == "2026-06-29 ~ 2026-07-05"
+    assert week("5월")["data"]["period"] == "2026-05-25 ~ 2026-05-31"
+    assert week("2025-01")["message"] == "empty"
 
 
 @seeded
