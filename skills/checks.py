@@ -55,9 +55,8 @@ def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str
 
     if publishing and not content["description"].strip():
         problems["description"] = _("A description is needed: skills are found by it.")
-    if size > settings.MAX_SKILL_BYTES:
-        message = _("The skill is over the limit of %(limit)s bytes (MAX_SKILL_BYTES).")
-        problems["body"] = message % {"limit": settings.MAX_SKILL_BYTES}
+    if problem := size_problem(size):
+        problems["body"] = problem
     examples = content["examples"]
     if len(examples) > MAX_EXAMPLES or any(len(text) > MAX_EXAMPLE_LENGTH for text in examples):
         message = _("A skill takes at most %(count)s examples of %(length)s characters each.")
@@ -65,6 +64,13 @@ def problems_with(content: dict[str, Any], *, publishing: bool) -> dict[str, str
     if reserved := [key for key in RESERVED_METADATA if key in content["metadata"]]:
         problems["metadata"] = _("The metadata key %(key)s is reserved.") % {"key": reserved[0]}
     return problems
+
+
+def size_problem(size: int) -> str:
+    if size <= settings.MAX_SKILL_BYTES:
+        return ""
+    message = _("The skill is over the limit of %(limit)s bytes (MAX_SKILL_BYTES).")
+    return message % {"limit": settings.MAX_SKILL_BYTES}
 
 
 def question_problem(text: str) -> str:

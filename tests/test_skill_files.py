@@ -125,6 +125,23 @@ def test_a_description_means_what_its_writer_meant(import_md, written, meant):
 
 
 @pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("[#1 a, b]", ["#1 a", "b"]),
+        ("[a, #1 b]\n  domain: cards", ["a", "#1 b"]),
+        ("[the #1 card, \"x, y\", 'it''s']  # two more", ["the #1 card", "x, y", "it's"]),
+        ("[[긴급] 결제, 환불]", ["[긴급] 결제", "환불"]),
+        ("[긴급] 결제 [오류]", ["[긴급] 결제 [오류]"]),
+        ("\n    - #1 a\n    - # nothing\n    - b", ["#1 a", "b"]),
+    ],
+)
+def test_a_list_of_examples_means_what_its_writer_meant(import_md, written, meant):
+    import_md(skill_md(more=f"metadata:\n  examples: {written}\n"))
+
+    assert published().examples == meant
+
+
+@pytest.mark.parametrize(
     ("written", "name"),
     [
         ("card_bill", "card_bill"),

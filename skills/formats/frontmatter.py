@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -16,6 +17,9 @@ REPAIR_BUDGET = 20_000_000  # characters parsed, over all attempts
 
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY_AND_VALUE = re.compile(r"(\s*(?:[\w-]+:|-) +)([^\s|>].*)")
+_LIST_KEY = re.compile(r"\s*(?:examples|required_tools): +", re.IGNORECASE)
+_ONE_LINE_LIST = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*+)\](?: +# .*)?")
+_ITEM = re.compile(r""" *+(?:("(?:\\.|[^"\\])*+"|'(?:''|[^'])*+') *+(?![^,])|([^,]+))""")
 _DESCRIPTION = re.compile(r"description *:(?: |\Z)", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^| )#(?: .*|$)")
 _CUT_AT_HASH = re.compile(r"[ \t]+#[^\s#]")
@@ -61,7 +65,11 @@ def _compose(lines: list[str], first_line: int) -> Any:
             message = _("The frontmatter is not valid YAML at line %(line)s: %(cause)s.")
             cause = {"line": first_line + marks[0], "cause": error.problem}
             # Most often an unquoted value holds a colon, or starts with a bracket.
-            suspects = marks[::-1] if "flow" in (error.context or "") else marks[:1]
+            suspects = marks[:1]
+            if "flow" in (error.context or ""):
+                # A bracket that `#` has left open is noticed only further down.
+                above = [n for n, line in enumerate(lines[: marks[0]]) if "[" in line]
+                suspects = [*marks[::-1], *above[-1:]]
             if not any(_quote(lines, number) for number in suspects):
                 raise Unreadable(message % cause) from None
         except yaml.YAMLError:
@@ -90,8 +98,13 @@ def _quote(lines: list[str], number: int) -> bool:
     match = _KEY_AND_VALUE.fullmatch(lines[number].rstrip()) if number < len(lines) else None
     if match is None or (match[2][0] in "'\"" and match[2][-1] == match[2][0]):
         return False
-    lines[number] = match[1] + json.dumps(match[2], ensure_ascii=False)
-    return True
+    quote = partial(json.dumps, ensure_ascii=False)
+    value = quote(match[2])
+    if _LIST_KEY.fullmatch(match[1]) and (listed := _ONE_LINE_LIST.fullmatch(match[2])):
+        items = [quoted or quote(bare.strip()) for quoted, bare in _ITEM.findall(listed[1])]
+        value = f"[{', '.join(items)}]"
+    lines[number] = match[1] + value
+    return value != match[2]
 
 
 def _quote_cut_values(lines: list[str]) -> bool:
@@ -109,7 +122,7 @@ def _quote_cut_values(lines: list[str]) -> bool:
             if depth <= MAX_DEPTH and lines[number].count("*") > 1 and _quote(lines, number):
                 return True
             raise Unreadable(_("The frontmatter is nested too deeply, or uses a YAML alias."))
-        if isinstance(event, yaml.ScalarEvent) and event.value and not event.style:
+        if isinstance(event, yaml.ScalarEvent) and not event.style:
             end: Any = event.end_mark
             is_name = re.fullmatch(r"[a-z0-9_./-]+", event.value)  # After one, it is a comment.
             if not is_name and _CUT_AT_HASH.match(lines[end.line], end.column):

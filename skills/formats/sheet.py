@@ -1,5 +1,7 @@
 """Our own sheets: a skill, or a test question, on each row."""
 
+import secrets
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -7,6 +9,7 @@ from statistics import median_high
 
 from django.utils.translation import gettext as _
 
+from skills.checks import tidied
 from skills.formats.columns import (
     CONTENT_COLUMNS,
     HEADERS,
@@ -48,27 +51,49 @@ class SheetRow(Incoming):
             draft.name, self.renames = self.name, draft.name
         return draft
 
-    def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
+    def applied_to(self, skill: Skill, *, overwrite: bool, author: str) -> Content | None:
         current = (skill.published or skill).content()
         cells = {column: cell for column, cell in self.cells.items() if cell != TOO_LONG}
         if not skill.pk and cells != self.cells:
             raise Unreadable(_("The sheet could not hold all of this skill. Import it as a zip."))
         stamp = self.stamp
-        if stamp and skill.pk:
-            touched = {
-                column: cell for column, cell in cells.items() if stamp.differs(column, cell)
-            }
-            if not (touched or self.renames):
-                return None
+        if stamp is None:
+            return _with_cells(current, cells)
+        touched = {column: cell for column, cell in cells.items() if stamp.differs(column, cell)}
+        if not skill.pk:
+            self.draft_only = not (stamp.number or touched)
+        elif not (touched or self.renames):
+            return None
+        else:
+            # What this person's earlier import of the same sheet wrote is theirs to edit again.
+            own = _own_cells(skill, _marks(stamp, author, current, touched), current)
             if not overwrite:
-                _refuse_conflict(stamp, cells, current)
-            cells, self.has_seen_draft = touched, skill.published is None
-        elif stamp and not stamp.number and not any(map(stamp.differs, cells, cells.values())):
-            self.draft_only = True
-        for column, cell in cells.items():
-            if digest(cell) != digest(text_in(current, column)):
-                current = with_cell(current, column, cell)
-        return current
+                _refuse_conflict(stamp, {c: cells[c] for c in cells if c not in own}, current)
+            draft = skill.content()
+            drafted = _own_cells(skill, _marks(stamp, author, draft, touched), draft)
+            self.has_seen_draft = _with_cells(current, drafted) == draft
+            cells = touched
+        content = _with_cells(current, cells)
+        skill.sheet_edits = _marks(stamp, author, tidied(content), touched)
+        return content
+
+
+def _with_cells(content: Content, cells: dict[str, str]) -> Content:
+    for column, cell in cells.items():
+        if digest(cell) != digest(text_in(content, column)):
+            content = with_cell(content, column, cell)
+    return content
+
+
+def _marks(stamp: Stamp, author: str, content: Content, columns: Iterable[str]) -> dict[str, str]:
+    """For each column, a digest that means: this person imported this text from this export."""
+    if not (stamp.export and author):
+        return {}
+    return {c: digest(f"{stamp.export} {author} {text_in(content, c)}") for c in columns}
+
+
+def _own_cells(skill: Skill, marks: dict[str, str], content: Content) -> dict[str, str]:
+    return {c: text_in(content, c) for c, mark in marks.items() if skill.sheet_edits.get(c) == mark}
 
 
 def _refuse_conflict(stamp: Stamp, cells: dict[str, str], current: Content) -> None:
@@ -122,7 +147,7 @@ def map_columns(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
 def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:
     header = table.rows[header_at]
     columns = [column_for(cell) for cell in header]
-    if twice := [c for c in columns if c and columns.count(c) > 1]:
+    if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
         raise Unreadable(_("Two columns both mean '%(column)s'.") % {"column": twice[0]})
     has_questions = "question" in columns and {*columns} <= {None, "question", "name", *_NOTES}
     if has_questions and "description" in columns:
@@ -183,9 +208,11 @@ def _headers(columns: Iterable[str], *, korean: bool) -> Row:
 def skill_rows(skills: Iterable[Skill], *, korean: bool) -> Iterator[Row]:
     """What is published, or the draft of a skill that never was."""
     yield _headers(["name", *CONTENT_COLUMNS, "version"], korean=korean)
+    export = secrets.token_hex(4)
     for skill in skills:
         content = (skill.published or skill).content()
-        stamp = Stamp.of(skill.name, skill.published.number if skill.published else 0, content)
+        number = skill.published.number if skill.published else 0
+        stamp = Stamp.of(skill.name, number, content, export)
         yield [skill.name, *(cell_for(content, column) for column in CONTENT_COLUMNS), str(stamp)]
 
 

@@ -5,11 +5,10 @@ import re
 from typing import Any
 
 import yaml
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from access.text import decode
-from skills.checks import MAX_DESCRIPTION
+from skills.checks import MAX_DESCRIPTION, size_problem
 from skills.formats import frontmatter
 from skills.formats.errors import Unreadable
 from skills.formats.frontmatter import value_of
@@ -35,9 +34,8 @@ _SECTORS = ("finance", "non_finance")
 
 
 def refuse_if_large(size: int) -> None:
-    if size > settings.MAX_SKILL_BYTES:
-        message = _("The skill is over the limit of %(limit)s bytes (MAX_SKILL_BYTES).")
-        raise Unreadable(message % {"limit": settings.MAX_SKILL_BYTES})
+    if problem := size_problem(size):
+        raise Unreadable(problem)
 
 
 def read(data: bytes, *, source: str, folder: str = "") -> Incoming:
@@ -63,8 +61,7 @@ def read(data: bytes, *, source: str, folder: str = "") -> Incoming:
     for_genos = description == whole + _examples_suffix(content.get("examples", []))
     content["description"] = whole if for_genos or description == _shortened(whole) else description
     text = "" if for_genos and text == whole else text
-    content["body"], replies = split_instructions(text)
-    content["replies"] = replies
+    content["body"], content["replies"] = split_instructions(text)
     content["metadata"] = {
         key: _as_text(value) for key, value in metadata.items() if value is not None
     }

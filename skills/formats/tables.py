@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from access.text import decode, plain
-from skills.formats.errors import Unreadable
+from skills.formats.errors import Unreadable, damaged
 from skills.formats.trees import open_zip
 
 MAX_CELL_CHARS = 32_767  # Excel's limit, in UTF-16 units
@@ -105,7 +105,7 @@ def read_workbook(file: IO[bytes]) -> list[Table]:
     except Unreadable:
         raise
     except Exception:  # openpyxl has no error class of its own for a bad file.
-        raise Unreadable(_("It is damaged, encrypted, or not what its extension says.")) from None
+        raise damaged() from None
     return tables
 
 

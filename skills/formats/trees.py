@@ -14,7 +14,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from access.text import decode, plain
-from skills.formats.errors import Unreadable
+from skills.formats.errors import Unreadable, damaged
 from skills.formats.incoming import Reading
 
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "__pycache__", ".venv"}
@@ -93,7 +93,7 @@ def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        raise Unreadable(_("It is damaged, encrypted, or not what its extension says.")) from None
+        raise damaged() from None
     members = [info for info in archive.infolist() if not info.is_dir()]
     refuse_past_limits(info.file_size for info in members)
     # Python inflates other methods in one piece, whatever size they declare.
@@ -129,4 +129,4 @@ def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
         with archive.open(info) as member:
             return member.read(info.file_size + 1)
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OSError, NotImplementedError):
-        raise Unreadable(_("It is damaged, encrypted, or not what its extension says.")) from None
+        raise damaged() from None

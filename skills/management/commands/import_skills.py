@@ -22,11 +22,12 @@ class Command(DatabaseCommand):
         )
 
     def handle(self, *, path: Path, dry_run: bool, draft: bool, overwrite: bool, **_: Any) -> None:
-        plan = plan_import(read_path(path), draft=draft, overwrite=overwrite)
+        author = f"import of {path.resolve().name}"[:200]
+        plan = plan_import(read_path(path), draft=draft, overwrite=overwrite, author=author)
         if plan.errors:
             raise CommandError("\n".join(["Nothing was imported.", *plan.errors]))
         if not dry_run:
-            apply_import(plan, author=f"import of {path.resolve().name}"[:200])
+            apply_import(plan, author=author)
         self._report(plan.summary(), dry_run)
         if not dry_run:
             index_now()
