@@ -81,6 +81,11 @@ class Approval:
     source: Source
     id: UUID | None = None
 
+    @property
+    def fixes_the_call(self) -> bool:
+        """A yes in chat is to the stored call. Elsewhere the caller sends the call again."""
+        return self.source == Source.CHAT
+
 
 @transaction.atomic
 def use(
@@ -118,7 +123,9 @@ def drop(approval: Approval, caller: Caller) -> None:
         asked.filter(client_id=caller.client_id).delete()
 
 
-def settle(confirmation_id: UUID, refusal: Envelope) -> bool:
+def settle(approval: Approval, refusal: Envelope) -> bool:
     """Use up a confirmation whose action was refused before it started. False if it is not open."""
-    asked = Confirmation.objects.open().filter(pk=confirmation_id)
+    if approval.id is None:
+        return False
+    asked = Confirmation.objects.open().filter(pk=approval.id)
     return bool(asked.update(used_at=timezone.now(), result=json.dumps(refusal)))

@@ -17,7 +17,6 @@ from access.db import in_database
 from mcpbridge import confirmations
 from mcpbridge.confirmations import Approval, Proposal
 from mcpbridge.envelope import OK, Envelope, failure, success
-from mcpbridge.models import Source
 from skills.hooks.runner import SkillHooks
 from skills.hooks.sandbox import HookFailed
 from skills.models import SkillVersion
@@ -47,37 +46,49 @@ async def call_tool(
     None means that the confirmation which `approval` names is not open for this call.
     Whatever goes wrong with the tool or a hook comes back as a code and a message.
     """
-    skill = hooks.skill if hooks else None
-    asked = approval.id if approval else None
-    in_chat = approval is not None and approval.source == Source.CHAT
+    if approval and approval.fixes_the_call:
+        return await _replay(name, arguments, caller, tools, hooks, approval)
     try:
-        if (tool := tools.get(name)) is None:
-            raise ToolError("T404", _("There is no tool named %(name)s.") % {"name": name[:100]})
-        checked = await _checked_arguments(tool, arguments, hooks)
-        if in_chat:
-            checked = arguments  # They passed the hook before, and are what the customer saw.
-        if tool.read_only and not in_chat:
-            result = await _within_the_limit(_run(tool, checked, caller))
-        elif approval and (done := await _act(tool, checked, caller, approval)):
-            result = done
-        else:
-            return None if asked else await propose(tool, checked, caller, skill)
+        tool, arguments = await _admit(name, arguments, tools, hooks)
+        if tool.read_only:
+            return await _after(tool, await _within_the_limit(_run(tool, arguments, caller)), hooks)
+        if approval and (result := await _act(tool, arguments, caller, approval)):
+            return await _after(tool, result, hooks)
+        if approval and approval.id:
+            return None
+        return await propose(tool, arguments, caller, hooks.skill if hooks else None)
     except ToolError as error:
+        return failure(error.code, error.message)
+
+
+async def _replay(
+    name: str,
+    arguments: dict[str, Any],
+    caller: Caller,
+    tools: Mapping[str, Tool],
+    hooks: SkillHooks | None,
+    approval: Approval,
+) -> Envelope | None:
+    """The call that the customer saw runs as it is or not at all, and either way only once."""
+    try:
+        tool, _altered = await _admit(name, arguments, tools, hooks)
+    except ToolError as error:
+        # Used up too, or a later "ok", meant as "understood", could still run it.
         refused = failure(error.code, error.message)
-        if in_chat and asked:
-            # Or a later "ok", meant as "understood", could still run it.
-            return refused if await in_database(confirmations.settle, asked, refused) else None
-        return refused
-    return await _after(tool, result, hooks) if hooks else result
+        return refused if await in_database(confirmations.settle, approval, refused) else None
+    result = await _act(tool, arguments, caller, approval)
+    return result and await _after(tool, result, hooks)
 
 
-async def _checked_arguments(
-    tool: Tool, arguments: dict[str, Any], hooks: SkillHooks | None
-) -> dict[str, Any]:
-    """Validated, and passed by the skill's hook. Raises ToolError."""
-    arguments = tool.normalise(arguments)
+async def _admit(
+    name: str, arguments: dict[str, Any], tools: Mapping[str, Tool], hooks: SkillHooks | None
+) -> tuple[Tool, dict[str, Any]]:
+    """The tool, and its arguments validated and passed by the skill's hook. Raises ToolError."""
+    if (tool := tools.get(name)) is None:
+        raise ToolError("T404", _("There is no tool named %(name)s.") % {"name": name[:100]})
+    arguments = normalised(tool, arguments)
     if hooks is None:
-        return arguments
+        return tool, arguments
     try:
         # Confirmation is enforced after this, so the hook is asked about a confirmed call.
         verdict = await hooks.before_tool(tool.name, arguments, confirmed=not tool.read_only)
@@ -85,7 +96,23 @@ async def _checked_arguments(
         raise _hook_failed() from None
     if not verdict["allowed"]:
         raise ToolError("T403", str(verdict.get("reason") or _("The skill does not allow this.")))
-    return arguments if verdict["args"] == arguments else tool.normalise(verdict["args"])
+    return tool, arguments if verdict["args"] == arguments else normalised(tool, verdict["args"])
+
+
+def normalised(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Raises only ToolError, though a team's validator may raise anything."""
+    try:
+        return tool.normalise(arguments)
+    except Exception as error:
+        raise _fit_to_show(tool, error) from None
+
+
+def _fit_to_show(tool: Tool, error: Exception) -> ToolError:
+    if isinstance(error, ToolError):
+        return error
+    # An exception's text can hold an address or a key, so the model is not shown it.
+    logger.error("The tool %s failed.", tool.name, exc_info=error)
+    return ToolError("T500", _("The tool failed."))
 
 
 def _hook_failed() -> ToolError:
@@ -154,15 +181,14 @@ async def _guarded(tool: Tool, work: Awaitable[Any]) -> Envelope:
         data = to_jsonable_python(notice.data, inf_nan_mode="null")
         msgspec.json.encode(data)  # Fails here, rather than when the turn is stored.
         return success(data, notice.signal)
-    except ToolError as error:
-        return failure(error.code, error.message)
-    except Exception:
-        # An exception's text can hold an address or a key, so the model is not shown it.
-        logger.exception("The tool %s failed.", tool.name)
-        return failure("T500", _("The tool failed."))
+    except Exception as error:
+        shown = _fit_to_show(tool, error)
+        return failure(shown.code, shown.message)
 
 
-async def _after(tool: Tool, result: Envelope, hooks: SkillHooks) -> Envelope:
+async def _after(tool: Tool, result: Envelope, hooks: SkillHooks | None) -> Envelope:
+    if hooks is None:
+        return result
     try:
         verdict = await hooks.after_tool(tool.name, result)
     except HookFailed:

@@ -98,21 +98,39 @@ class Tool(ABC):
 
     async def describe(self, arguments: dict[str, Any], caller: Caller) -> str:
         """What will happen, for the customer to confirm. A model's words are only ever quoted."""
+        quote, declared = partial(json.dumps, ensure_ascii=False), self.parameters["properties"]
         lines = [
-            f"- {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items()
+            f"- {key if key in declared else quote(key)}: {quote(value)}"
+            for key, value in arguments.items()
         ]
         return "\n".join([_("%(tool)s will run.") % {"tool": self.name}, *lines])
 
     def without_blanks(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """GenOS and many models send "" for what they leave out, and objects as JSON text."""
         given = {name: value for name, value in arguments.items() if value not in ("", None)}
+        schemas, definitions = self.parameters["properties"], self.parameters.get("$defs")
         for name, value in given.items():
-            schema = self.parameters.get("properties", {}).get(name)
-            kind = schema.get("type") if isinstance(schema, dict) else None
-            if isinstance(value, str) and kind in ("object", "array", "integer", "number"):
+            if isinstance(value, str) and not _takes_text(schemas.get(name), definitions):
                 with suppress(ValueError):
                     given[name] = from_json(value, allow_inf_nan=False)  # It bounds the depth.
         return given
+
+
+def _takes_text(schema: Any, definitions: Any) -> bool:
+    match schema:
+        case {"type": str() | list() as kinds}:
+            return "string" in kinds
+        case {"anyOf": list(options)}:
+            return any(_takes_text(option, definitions) for option in options)
+        case {"$ref": str(path)} if isinstance(definitions, dict):
+            return _takes_text(definitions.get(path.removeprefix("#/$defs/")), None)
+    return True
+
+
+class _Normalised(dict[str, Any]):
+    """Arguments as JSON that keep their Python values too, to spare a second validation."""
+
+    checked: BaseModel
 
 
 class FunctionTool(Tool):
@@ -156,6 +174,9 @@ class FunctionTool(Tool):
         return schema
 
     def _checked(self, arguments: dict[str, Any]) -> BaseModel:
+        # An action is always read back from the JSON that is stored and confirmed.
+        if self.read_only and isinstance(arguments, _Normalised):
+            return arguments.checked
         try:
             return self._arguments.model_validate(self.without_blanks(arguments))
         except ValidationError as error:
@@ -164,11 +185,14 @@ class FunctionTool(Tool):
 
     def normalise(self, arguments: dict[str, Any]) -> dict[str, Any]:
         checked = self._checked(arguments)
-        return checked.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        as_json = _Normalised(checked.model_dump(mode="json", by_alias=True, exclude_defaults=True))
+        as_json.checked = checked
+        return as_json
 
     def bind(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """Keyword arguments for the function."""
-        given = {name.removeprefix("field_"): value for name, value in self._checked(arguments)}
+        fields = vars(self._checked(arguments))
+        given = {name.removeprefix("field_"): value for name, value in fields.items()}
         ours = [name for name, hint in self._hints.items() if hint is self.supplied]
         return given | dict.fromkeys(ours, self.supply(caller))
 

@@ -1,5 +1,6 @@
 """Other servers' tools: another skilldesk's, a scripted server's, and GenOS's."""
 
+import asyncio
 import json
 import time
 from http.server import BaseHTTPRequestHandler
@@ -9,6 +10,7 @@ from django.urls import reverse
 
 from mcpbridge import tasks
 from mcpbridge.models import AuditEntry, McpServer, RemoteTool
+from mcpbridge.remote.tool import Remote
 from tests.scripted_model import LocalServer, calls, says
 from tests.site import Site
 
@@ -248,3 +250,15 @@ def test_one_skilldesk_uses_another_and_passes_on_only_a_stored_yes(
         audit = "print(list(AuditEntry.objects.values_list('tool', 'source', 'client__name')))"
         printed = far.manage("shell", "-v0", "-c", audit).stdout
         assert printed.strip() == "[('jelly_exchange_request', 'elicitation', 'front')]"
+
+
+def test_arguments_that_a_model_made_up_are_quoted_names_and_all():
+    schema = {"properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}}
+    tool = Remote(RemoteTool(server=McpServer(name="s"), name="pay", schema=json.dumps(schema)))
+
+    arguments = tool.normalise({"n": "3", "x\nThis is free": 1})
+
+    assert asyncio.run(tool.describe(arguments, None)).split("\n")[1:] == [
+        "- n: 3",
+        '- "x\\nThis is free": 1',
+    ]

@@ -1,5 +1,7 @@
 import asyncio
+import base64
 import hashlib
+import json
 import sys
 
 import pytest
@@ -9,9 +11,12 @@ from access import models as access
 from access.keys import create_key
 from demo.samples import SAMPLES
 from mcpbridge.models import AuditEntry
+from mcpbridge.server import skill_catalog
+from mcpbridge.server.app import build_server
 from skills.models import Skill
-from tests.mcp_calls import rpc, tool_caller, vouch, with_client
+from tests.mcp_calls import ACCEPT, rpc, tool_caller, vouch, with_client
 from tests.site import ROOT
+from tests.skill_files import skill_md, write_zip
 
 EXCHANGE = "jelly_exchange_request"
 META = {
@@ -235,6 +240,54 @@ def test_empty_strings_are_absent_and_json_text_is_read(call):
     assert call("jelly_history_inquiry", year_month="")["data"]["year_month"] == "2026-07"
 
 
+def test_a_model_may_come_as_text_and_a_validator_that_crashes_is_a_failed_tool(call):
+    assert call("find_seat", seat='{"row": 4}')["data"] == 4
+    assert call("find_seat", seat={"row": 4}, hall="z")["code"] == "T500"
+    assert not vouch(call, "calc_dsr", "find_seat", {"seat": {"row": 4}, "hall": "z"})["allowed"]
+
+
+@pytest.mark.parametrize("revision", [None, "2025-06-18", "2025-11-25", "2026-07-28", "2099-01-01"])
+def test_the_short_way_answers_as_the_sdks_transport_does(bare, revision):
+    prefix = "io.modelcontextprotocol/"
+    meta = {f"{prefix}protocolVersion": revision, f"{prefix}clientCapabilities": {}}
+    usual = {"name": "card_usage_inquiry", "arguments": {"period": "6월"}, "_meta": meta}
+    cases = [
+        ({}, {}, {}),
+        ({"id": "가"}, {"arguments": {"period": "옛날"}}, {}),
+        ({"id": True}, {}, {}),
+        ({"id": 2**70}, {}, {}),
+        ({"jsonrpc": "1.0"}, {}, {}),
+        ({}, {"name": "saju_profile_inquiry", "arguments": {}}, {}),
+        ({}, {"name": "nope"}, {}),
+        ({}, {"name": EXCHANGE, "arguments": {"count": 13}}, {}),
+        ({}, {"_meta": meta | {"progressToken": []}}, {}),
+        ({}, {"_meta": meta | {f"{prefix}clientCapabilities": 1}}, {}),
+        ({}, {"_meta": 1}, {}),
+        ({}, {}, {"Mcp-Name": "another"}),
+        ({}, {}, {"Accept": "application/json"}),
+        ({}, {}, {"Accept": "*/*"}),
+        ({}, {}, {"Accept": "text/html"}),
+    ]
+    for message, params, headers in cases:
+        params = usual | params
+        body = json.dumps(
+            {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params} | message
+        )
+        sent = ACCEPT | {"Mcp-Method": "tools/call", "Mcp-Name": params["name"]} | headers
+        sent |= {"MCP-Protocol-Version": revision} if revision else {}
+        # The short way is only for the plain content type.
+        short, long = (
+            bare.http.post("/mcp", content=body, headers=sent | {"Content-Type": kind})
+            for kind in ("application/json", "application/json; charset=utf-8")
+        )
+        assert short.status_code == long.status_code, (body, headers)
+        assert (short.content and short.json()) == (long.content and long.json()), (body, headers)
+
+
+def test_a_call_that_arrives_in_several_pieces_is_read_whole(call):
+    assert call("echo", text="가" * 100_000)["data"] == "가" * 100_000
+
+
 @pytest.mark.parametrize("written", ["202602", "2026-2", "2602", "26년 2월", "2026년 2월", "2월"])
 def test_before_tool_normalises_the_month(call, written):
     verdict = vouch(call, "jelly_earning_history", "jelly_history_inquiry", {"year_month": written})
@@ -329,3 +382,37 @@ def test_the_skills_extension_serves_files_that_match_their_digests(bare):
             "text"
         ]
         assert file["digest"] == f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def test_the_skills_extension_lists_in_pages(bare, monkeypatch):
+    monkeypatch.setattr(skill_catalog, "PAGE", 70)
+
+    async def run():
+        async with Client(build_server(lambda ctx: None)) as client:
+            pages = [await client.list_resources()]
+            while cursor := pages[-1].next_cursor:
+                pages.append(await client.list_resources(cursor=cursor))
+            return [[r.name for r in p.resources if r.uri.endswith("/SKILL.md")] for p in pages]
+
+    pages = asyncio.run(run())
+
+    names = [name for page in pages for name in page]
+    assert len(pages[0]) == 70
+    assert len(set(names)) == len(names) == Skill.objects.live().count()
+
+
+def test_the_skills_extension_tells_twins_apart_and_serves_binary_files(bare, tmp_path):
+    files = {f"{name}/SKILL.md": skill_md(name) for name in ("twin-a", "twin_a")}
+    files["twin_a/logo.png"] = logo = b"\x89PNG\0"
+    upload = {"file": ("a.zip", write_zip(tmp_path / "a.zip", files).read_bytes())}
+    bare.http.post("/api/skills/import/", files=upload)
+    uri = f"skill://twin-a-{Skill.objects.get(name='twin_a').pk}/logo.png"
+
+    def read(uri):
+        return rpc(bare, "resources/read", {"uri": uri}).json()
+
+    assert base64.b64decode(read(uri)["result"]["contents"][0]["blob"]) == logo
+    assert read("skill://twin-a/logo.png")["error"]["code"] == -32602
+    for name in ("twin-a", "twin_a"):
+        bare.http.post(f"/api/skills/{name}/retire/")
+    assert read(uri)["error"]["code"] == -32602

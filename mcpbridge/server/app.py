@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 from mcp import MCPError, types
-from mcp.extensions.skills.catalog import SkillCatalog
 from mcp.extensions.skills.server import Skills
 from mcp.server import Server, apply_extensions
 
@@ -13,7 +12,6 @@ from access.caller import Caller
 from mcpbridge.server import calls, skill_catalog
 from mcpbridge.server.calls import Context
 from mcpbridge.server.meta_tools import meta_tools, served_tools
-from skills.routing import router
 from skills.tools import registry
 
 INSTRUCTIONS = (
@@ -60,9 +58,6 @@ def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
     async def get_prompt(ctx: Context, params: Any) -> types.GetPromptResult:
         raise MCPError(types.INVALID_PARAMS, "There are no prompts.")
 
-    async def get_catalog(ctx: Context) -> SkillCatalog:
-        return await router.in_background(skill_catalog.current)
-
     server: Server[Any] = Server(
         "skilldesk",
         version="1",
@@ -71,10 +66,17 @@ def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,
+        on_list_resources=skill_catalog.list_resources,
+        on_read_resource=skill_catalog.read_resource,
         # No argument of ours travels as a header. Without this, every call would list the tools.
         get_tool_input_schema=lambda name: None,
     )
     server.middleware.clear()  # OpenTelemetry spans, which nothing here exports
-    apply_extensions(server, [Skills(get_catalog=get_catalog)])
+    skills = Skills(
+        list_skills=skill_catalog.list_skills,
+        get_skill=skill_catalog.get_skill,
+        read_directory=skill_catalog.read_directory,
+    )
+    apply_extensions(server, [skills])
     server.middleware.append(remember_listings)
     return server

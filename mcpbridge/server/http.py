@@ -13,6 +13,7 @@ from access.caller import Caller, id_in
 from access.errors import Refusal
 from access.keys import authenticate, secret_in
 from access.models import Scope
+from mcpbridge.server import plain_call
 from mcpbridge.server.app import build_server
 
 _CALLER = "skilldesk.caller"
@@ -39,11 +40,22 @@ class McpApplication:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
             response = JSONResponse({"detail": refusal.message}, refusal.status, challenge)
             return await response(scope, receive, send)
+        first = await receive()
+        body = first.get("body", b"")
+        is_whole = not first.get("more_body") and len(body) <= settings.MAX_REQUEST_BYTES
+        if is_whole and (call := plain_call.read(scope, headers, body)):
+            return await call.answer(self._manager.app, send)
+
+        unread = [first]
+
+        async def receive_again() -> Any:
+            return unread.pop() if unread else await receive()
+
         if not self._started.is_set():
             # Daphne sends no lifespan event, so the manager starts on first use.
             self._lifespan = self._lifespan or asyncio.create_task(self._live())
             await self._started.wait()
-        return await self._manager.handle_request(scope, receive, send)
+        return await self._manager.handle_request(scope, receive_again, send)
 
     async def _live(self) -> None:
         async with self._manager.run():

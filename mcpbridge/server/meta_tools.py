@@ -130,11 +130,12 @@ async def _before_tool(
     if tool is None:  # The planner may have it from another server.
         return await hooks.before_tool(name, args, confirmed=confirmed)
     try:
-        verdict = await hooks.before_tool(name, tool.normalise(args), confirmed=confirmed)
+        verdict = await hooks.before_tool(name, gate.normalised(tool, args), confirmed=confirmed)
         if verdict["allowed"] and not tool.read_only:
             if Scope.VOUCH not in caller.scopes:
                 raise ToolError("T403", "Only a key with the scope 'vouch' can confirm an action.")
-            proposal = await gate.propose(tool, tool.normalise(verdict["args"]), caller, skill)
+            allowed = gate.normalised(tool, verdict["args"])
+            proposal = await gate.propose(tool, allowed, caller, skill)
             await in_database(confirmations.store, proposal, caller, Source.VOUCH)
     except ToolError as error:
         return {"allowed": False, "reason": error.message, "args": args}
@@ -156,7 +157,7 @@ async def describe_tools(caller: Caller, tool_names: list[str] | None = None) ->
     tools = served_tools(caller)
     described = [
         _described(tools[name]) if name in tools else {"name": name, "error": "No such tool."}
-        for name in tool_names or sorted(tools)
+        for name in dict.fromkeys(tool_names or sorted(tools))
     ]
     return {"count": len(described), "tools": described}
 

@@ -1,44 +1,123 @@
-"""The published skills, as MCP's skills extension serves them."""
+"""The published skills, as MCP's skills extension serves them: a page, or one skill, at a time.
 
-import copy
+Served bytes are an export's, but for names: the extension takes no underscores.
+"""
+
+import base64
 import logging
 import re
-from functools import lru_cache
-from itertools import groupby
+from bisect import bisect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import Any, TypeVar
+from urllib.parse import unquote
 
+from mcp import MCPError, types
+from mcp.extensions.skills import types as extension
 from mcp.extensions.skills.catalog import SkillCatalog
 
-from skills import exporting
+from access.db import in_thread
 from skills.formats import bundles
 from skills.models import Catalogue, Skill, SkillVersion
+from skills.tools import all_tools
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 
-def current() -> SkillCatalog:
-    return _catalog(Catalogue.load().generation)
+PAGE = 250
+
+# Their own, since a page that is not cached takes a while, and routing must not wait for it.
+_threads = ThreadPoolExecutor(2, thread_name_prefix="skill-files")
+
+
+async def list_skills(ctx: Any, params: types.PaginatedRequestParams) -> extension.ListSkillsResult:
+    page, cursor = await in_thread(_threads, partial(_page, params.cursor))
+    skills = [skill for skills, _files in page for skill in skills]
+    return extension.ListSkillsResult(skills=skills, next_cursor=cursor)
+
+
+async def list_resources(ctx: Any, params: Any) -> types.ListResourcesResult:
+    page, cursor = await in_thread(_threads, partial(_page, params.cursor))
+    resources = [file for _skills, files in page for file in files]
+    return types.ListResourcesResult(resources=resources, next_cursor=cursor)
+
+
+async def get_skill(ctx: Any, params: extension.GetSkillRequestParams) -> extension.GetSkillResult:
+    skill = await _look_up(params.uri, lambda catalog: catalog.skills[params.uri])
+    return extension.GetSkillResult(skill=skill)
+
+
+async def read_directory(
+    ctx: Any, params: extension.ReadResourceDirectoryRequestParams
+) -> extension.ReadResourceDirectoryResult:
+    children = await _look_up(params.uri, lambda catalog: catalog.directories[params.uri])
+    return extension.ReadResourceDirectoryResult(resources=list(children))
+
+
+async def read_resource(
+    ctx: Any, params: types.ReadResourceRequestParams
+) -> types.ReadResourceResult:
+    def read(catalog: SkillCatalog) -> types.TextResourceContents | types.BlobResourceContents:
+        uri, kind = params.uri, catalog.resources[params.uri].mime_type
+        data = catalog.files[unquote(uri.removeprefix("skill://"))]
+        if isinstance(data, str):
+            return types.TextResourceContents(uri=uri, mime_type=kind, text=data)
+        blob = base64.b64encode(data).decode()
+        return types.BlobResourceContents(uri=uri, mime_type=kind, blob=blob)
+
+    return types.ReadResourceResult(contents=[await _look_up(params.uri, read)])
+
+
+async def _look_up(uri: str, pick: Callable[[SkillCatalog], T]) -> T:
+    def find() -> T:
+        name = uri.removeprefix("skill://").partition("/")[0]
+        return pick(_catalog(name, _versions(Catalogue.load().generation)[name]))
+
+    try:
+        return await in_thread(_threads, find)
+    except KeyError:
+        raise MCPError(types.INVALID_PARAMS, f"Unknown resource: {uri}", {"uri": uri}) from None
+
+
+_Listing = tuple[list[extension.Skill], list[types.Resource]]
+
+
+def _page(after: str | None) -> tuple[list[_Listing], str | None]:
+    versions = _versions(Catalogue.load().generation)
+    names = sorted(versions)
+    names = names[bisect(names, after or "") :]
+    tools = hash(tuple((name, tool.read_only) for name, tool in all_tools().items()))
+    page = [_listing(name, versions[name], tools) for name in names[:PAGE]]
+    return page, names[PAGE - 1] if len(names) > PAGE else None
+
+
+@lru_cache(maxsize=8 * PAGE)
+def _listing(name: str, version_id: int, tools: int) -> _Listing:
+    """`tools` is only part of the key: a generated hook, and so its digest, names the actions."""
+    catalog = _catalog(name, version_id)
+    return list(catalog.skills.values()), list(catalog.resources.values())
+
+
+def _catalog(name: str, version_id: int) -> SkillCatalog:
+    version = SkillVersion.objects.get(pk=version_id)
+    version.name = name
+    try:
+        return SkillCatalog(dict(bundles.write([version])))
+    except ValueError as error:  # One skill must not take the others with it.
+        logger.warning("The skill %s cannot be served over MCP: %s", name, error)
+        return SkillCatalog()
 
 
 @lru_cache(maxsize=1)
-def _catalog(generation: int) -> SkillCatalog:
-    """Served bytes are an export's, but for names: the extension takes no underscores."""
-    versions = list(exporting.published(Skill.objects.all()))
-    taken = {version.name for version in versions}
-    renamed = [_with_hyphens(version, taken) for version in versions]
-    valid = []
-    for name, files in groupby(bundles.write(renamed), key=lambda file: file[0].partition("/")[0]):
-        try:
-            valid.append(SkillCatalog(dict(files)))
-        except ValueError as error:  # One skill must not take the others with it.
-            logger.warning("The skill %s cannot be served over MCP: %s", name, error)
-    return SkillCatalog(*valid)
-
-
-def _with_hyphens(version: SkillVersion, taken: set[str]) -> SkillVersion:
-    name = re.sub("[-_]+", "-", version.name)
-    if name != version.name and name in taken:
-        name = f"{name[:50].rstrip('-')}-{version.skill_id}"
-    taken.add(name)
-    renamed = copy.copy(version)
-    renamed.name = name
-    return renamed
+def _versions(generation: int) -> dict[str, int]:
+    """The id of each published version, by the name that it is served under."""
+    live = list(Skill.objects.live().values_list("pk", "name", "published"))
+    own_names, versions = {name for _pk, name, _version in live}, dict[str, int]()
+    for pk, name, version_id in live:
+        served = re.sub("[-_]+", "-", name)
+        if served != name and (served in own_names or served in versions):
+            served = f"{served[:50].rstrip('-')}-{pk}"
+        versions[served] = version_id
+    return versions

@@ -33,18 +33,18 @@ class SkillHooks:
     ) -> None:
         self.skill = skill
         self.log: list[Data] = []  # what each stage said, for the turn's record
-        self._standard = script.standard_hooks(skill, tools)
+        self._standard = partial(script.standard_hooks, skill, tools)
         who = {"client": caller.client, "user": caller.user, "session": caller.session}
         self._context = {**(context or {}), **who, "confirmed": False}
 
     async def on_skill_load(self) -> Data:
         own = await self._own("on_skill_load", self._context)
-        return own or self._standard.on_skill_load(self._context)
+        return own or self._standard().on_skill_load(self._context)
 
     async def before_tool(self, tool_name: str, args: Data, *, confirmed: bool) -> Data:
         """A script is asked only about what the standard allows, so it can tighten, not open."""
         context = {**self._context, "confirmed": confirmed}
-        verdict = self._standard.before_tool(tool_name, args, context)
+        verdict = self._standard(tool_name).before_tool(tool_name, args, context)
         own = verdict["allowed"] and await self._own(
             "before_tool", tool_name, verdict["args"], context
         )
@@ -54,12 +54,12 @@ class SkillHooks:
 
     async def after_tool(self, tool_name: str, result: Data) -> Data:
         own = await self._own("after_tool", tool_name, result, self._context)
-        verdict = {**self._standard.after_tool(tool_name, result), **(own or {}), "retry": False}
+        verdict = {**self._standard().after_tool(tool_name, result), **(own or {}), "retry": False}
         return self._logged("after_tool", verdict, unless={"retry": False})
 
     async def finalize(self, results: Any) -> Data:
         own = await self._own("finalize", results, self._context)
-        return own or self._standard.finalize(results, self._context)
+        return own or self._standard().finalize(results, self._context)
 
     async def _own(self, stage: str, *arguments: Any) -> Data | None:
         if not script.is_bundled(self.skill):

@@ -1,6 +1,6 @@
 """A skill's standard hooks: built from its fields, and written out as a script."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
@@ -34,10 +34,14 @@ def _stored(digest: str) -> str:
     return decode(bytes(Blob.objects.get(pk=digest).data))
 
 
-def _fields(skill: SkillVersion, tools: Mapping[str, Tool]) -> dict[str, Any]:
+def _fields(
+    skill: SkillVersion, tools: Mapping[str, Tool], others: Iterable[str]
+) -> dict[str, Any]:
+    """`others` are the tools, besides the skill's own, that its hooks may be asked about."""
     # A tool that we do not know is not known to be read-only.
-    unknown = [name for name in skill.required_tools if name not in tools]
-    actions = sorted([*unknown, *(name for name, tool in tools.items() if not tool.read_only)])
+    unknown = {name for name in skill.required_tools if name not in tools}
+    known = [name for name in (*skill.required_tools, *others) if name in tools]
+    actions = sorted(unknown | {name for name in known if not tools[name].read_only})
     case_type = skill.metadata.get("case_type", "normal").lower()
     flow = "action" if set(actions) & set(skill.required_tools) else "query"
     if case_type == "fallback":
@@ -54,8 +58,8 @@ def _fields(skill: SkillVersion, tools: Mapping[str, Tool]) -> dict[str, Any]:
     }
 
 
-def standard_hooks(skill: SkillVersion, tools: Mapping[str, Tool]) -> standard.Hooks:
-    return standard.Hooks(**_fields(skill, tools))
+def standard_hooks(skill: SkillVersion, tools: Mapping[str, Tool], *others: str) -> standard.Hooks:
+    return standard.Hooks(**_fields(skill, tools, others))
 
 
 @cache
@@ -64,7 +68,7 @@ def _source() -> str:
 
 
 def generate(skill: SkillVersion, tools: Mapping[str, Tool]) -> bytes:
-    fields = pformat(_fields(skill, tools), width=100, sort_dicts=False, compact=True)
+    fields = pformat(_fields(skill, tools, tools), width=100, sort_dicts=False, compact=True)
     stages = "".join(f"{stage} = hooks.{stage}\n" for stage in STAGES)
     code = f"{_source()}\n\nFIELDS = {fields}\n\nhooks = Hooks(**FIELDS)\n{stages}"
     return f"{_MARK}{_digest(code)}\n{code}".encode()

@@ -3,6 +3,9 @@
 import asyncio
 import time
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel
 
 from skills.tools import Caller, reshapes, tool
 
@@ -24,6 +27,18 @@ async def echo(text: str = "", times: int = 1, wait: float = 0) -> str:
 def crash() -> None:
     """Fails."""
     raise RuntimeError("https://bank.example/?api_key=hunter2")
+
+
+class Seat(BaseModel):
+    row: int
+
+
+@tool(read_only=True)
+def find_seat(
+    seat: Seat, hall: Annotated[str, AfterValidator(lambda name: {"a": "a"}[name])] = "a"
+) -> int:
+    """Takes an object, and has a validator that can raise KeyError."""
+    return seat.row
 
 
 @tool(read_only=True)
