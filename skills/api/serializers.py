@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from rest_framework import serializers
@@ -19,6 +20,9 @@ class _Lines(serializers.ListField):
         return tidy_lines(super().to_internal_value(data))
 
 
+_MOMENT = serializers.DateTimeField()
+
+
 class _Content(serializers.ModelSerializer[Any]):
     examples = _Lines(required=False)
     replies = _Lines(required=False)
@@ -27,6 +31,21 @@ class _Content(serializers.ModelSerializer[Any]):
     files = serializers.DictField(
         child=serializers.CharField(), read_only=True, help_text="Path to SHA-256."
     )
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        return _as_json(instance)
+
+
+def _as_json(row: Skill | SkillVersion) -> dict[str, Any]:
+    """The values are JSON already. Passing each through its field was most of a list's time."""
+    shape = SkillSerializer if isinstance(row, Skill) else VersionSerializer
+    values = {name: getattr(row, name) for name in shape.Meta.fields if name != "publish"}
+    for name, value in values.items():
+        if isinstance(value, SkillVersion):
+            values[name] = _as_json(value)
+        elif isinstance(value, datetime):
+            values[name] = _MOMENT.to_representation(value)
+    return values
 
 
 class VersionSerializer(_Content):
