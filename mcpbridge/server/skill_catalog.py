@@ -20,7 +20,7 @@ from mcp.extensions.skills.catalog import SkillCatalog
 from access.db import in_thread
 from skills.formats import bundles
 from skills.models import Catalogue, Skill, SkillVersion
-from skills.tools import all_tools
+from skills.tools import Tool, all_tools
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ async def read_resource(
 async def _look_up(uri: str, pick: Callable[[SkillCatalog], T]) -> T:
     def find() -> T:
         name = uri.removeprefix("skill://").partition("/")[0]
-        return pick(_catalog(name, _versions(Catalogue.load().generation)[name]))
+        return pick(_catalog(name, _versions(Catalogue.load().generation)[name], all_tools()))
 
     try:
         return await in_thread(_threads, find)
@@ -88,23 +88,29 @@ def _page(after: str | None) -> tuple[list[_Listing], str | None]:
     versions = _versions(Catalogue.load().generation)
     names = sorted(versions)
     names = names[bisect(names, after or "") :]
-    tools = hash(tuple((name, tool.read_only) for name, tool in all_tools().items()))
-    page = [_listing(name, versions[name], tools) for name in names[:PAGE]]
+    listing = _lister(tuple((name, tool.read_only) for name, tool in all_tools().items()))
+    page = [listing(name, versions[name]) for name in names[:PAGE]]
     return page, names[PAGE - 1] if len(names) > PAGE else None
 
 
-@lru_cache(maxsize=8 * PAGE)
-def _listing(name: str, version_id: int, tools: int) -> _Listing:
-    """`tools` is only part of the key: a generated hook, and so its digest, names the actions."""
-    catalog = _catalog(name, version_id)
-    return list(catalog.skills.values()), list(catalog.resources.values())
+@lru_cache(maxsize=1)
+def _lister(kinds_of_tools: tuple[tuple[str, bool], ...]) -> Callable[[str, int], _Listing]:
+    """A cache for as long as the tools stay the same, since a generated hook names the actions."""
+    tools = all_tools()
+
+    @lru_cache(maxsize=8 * PAGE)
+    def listing(name: str, version_id: int) -> _Listing:
+        catalog = _catalog(name, version_id, tools)
+        return list(catalog.skills.values()), list(catalog.resources.values())
+
+    return listing
 
 
-def _catalog(name: str, version_id: int) -> SkillCatalog:
+def _catalog(name: str, version_id: int, tools: dict[str, Tool]) -> SkillCatalog:
     version = SkillVersion.objects.get(pk=version_id)
     version.name = name
     try:
-        return SkillCatalog(dict(bundles.write([version])))
+        return SkillCatalog(dict(bundles.write([version], tools)))
     except ValueError as error:  # One skill must not take the others with it.
         logger.warning("The skill %s cannot be served over MCP: %s", name, error)
         return SkillCatalog()

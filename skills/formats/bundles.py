@@ -1,6 +1,6 @@
 """Skills with their bundled files, from a tree and back to one."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import PurePosixPath
 
@@ -13,7 +13,7 @@ from skills.formats.incoming import Incoming, Reading
 from skills.formats.trees import Tree, is_safe_path
 from skills.hooks import script
 from skills.models import Blob, SkillVersion
-from skills.tools import all_tools
+from skills.tools import Tool, all_tools
 
 
 def read(tree: Tree, reading: Reading, *, root_name: str) -> None:
@@ -74,8 +74,10 @@ def attach(incoming: Incoming, files: dict[str, bytes]) -> None:
         incoming.blobs[digests[path]] = data
 
 
-def write(skills: Iterable[SkillVersion]) -> Iterator[tuple[str, bytes]]:
-    tools = all_tools()
+def write(
+    skills: Iterable[SkillVersion], tools: Mapping[str, Tool] | None = None
+) -> Iterator[tuple[str, bytes]]:
+    tools = all_tools() if tools is None else tools
     for skill in skills:
         yield f"{skill.name}/SKILL.md", skillmd.write(skill)
         if not script.is_bundled(skill):
