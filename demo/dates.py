@@ -30,6 +30,9 @@ _PLACES = {
     for word in words.split()
 } | {"마지막": -1}
 
+_NORMALISED = re.compile(r"(\d{4})-(\d\d)-(\d\d) ~ (\d{4})-(\d\d)-(\d\d)")
+_YEAR_WORD = re.compile("|".join(_YEARS))
+_WEEK_OF_MONTH = re.compile(rf"(.+[월달])({'|'.join(_PLACES)})(?:번?째)?주차?")
 _UNTIL = re.compile("[~\uff5e\u223c\u2013]|부터")
 # A hyphen also joins the parts of a date, so it makes a range only where it cannot be doing that.
 _HYPHENED = re.compile(r"([^-/.월일]+[/.월일][^-]*)-([^-]+)|(\d{4}(?:-\d\d?){1,2})-(\d{4}-.+)")
@@ -100,16 +103,22 @@ def parse_day(text: str, *, onward_from: date | None = None) -> date:
 
 def parse_period(text: str) -> Span:
     """A day, a week, a month, a year, a recent stretch, or a range between two of these."""
-    first, *rest = _UNTIL.split(_compact(text).removesuffix("까지"), maxsplit=1)
-    if not rest and (match := _HYPHENED.fullmatch(first)):
-        first, *rest = filter(None, match.groups())
-    opening = _single_period(first)
-    if not rest:
-        return opening
-    span = Span(opening.start, _range_end(rest[0] or "오늘", opening))
+    if match := _NORMALISED.fullmatch(text):  # which is what a tool gets, and reads again
+        parts = [int(part) for part in match.groups()]
+        span = Span(_date(*parts[:3]), _date(*parts[3:]))
+    else:
+        span = _as_said(_compact(text).removesuffix("까지"))
     if span.start > span.end:
         raise ValueError("기간의 시작이 끝보다 늦습니다.")
     return span
+
+
+def _as_said(text: str) -> Span:
+    first, *rest = _UNTIL.split(text, maxsplit=1)
+    if not rest and (match := _HYPHENED.fullmatch(first)):
+        first, *rest = filter(None, match.groups())
+    opening = _single_period(first)
+    return Span(opening.start, _range_end(rest[0] or "오늘", opening)) if rest else opening
 
 
 def _range_end(text: str, opening: Span) -> date:
@@ -144,7 +153,7 @@ def _week_of(month: Span, place: int) -> Span:
 def _single_period(text: str) -> Span:
     if text in _WEEKS:
         return _week(_WEEKS[text])
-    if match := re.fullmatch(rf"(.+[월달])({'|'.join(_PLACES)})(?:번?째)?주차?", text):
+    if match := _WEEK_OF_MONTH.fullmatch(text):
         return _week_of(parse_month(match[1]), _PLACES[match[2]])
     if match := re.fullmatch(r"(\d{4}년?|\d\d년)?([상하])반기", text):
         year = _year(match[1].removesuffix("년")) if match[1] else TODAY.year
@@ -165,7 +174,7 @@ def _single_period(text: str) -> Span:
 
 def _compact(text: str) -> str:
     text = "".join(text.split())
-    return re.sub("|".join(_YEARS), lambda word: f"{TODAY.year + _YEARS[word[0]]}년", text)
+    return _YEAR_WORD.sub(lambda word: f"{TODAY.year + _YEARS[word[0]]}년", text)
 
 
 def _year(digits: str) -> int:
