@@ -12,8 +12,6 @@ from django.utils.html import format_html
 from django.utils.text import capfirst
 from unfold.widgets import UnfoldAdminTextareaWidget
 
-from access.admin_masking import VIEW_NUMBERS as VIEW_NUMBERS
-from access.admin_masking import shown_unmasked as shown_unmasked
 from access.errors import Refusal
 
 M = TypeVar("M", bound=Model)

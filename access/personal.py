@@ -6,7 +6,8 @@ numbers issued since 2020 have none.
 
 import re
 
-_SPACE = r"(?:[ \t\u00a0\u3000\\`]|\*\*|__){0,3}+"  # or Markdown that a reader would not see
+# Also a tab as JSON writes it, and Markdown that a reader would not see.
+_SPACE = r"(?:\\{1,2}t|[ \t\u00a0\u3000\\`]|\*\*|__){0,3}+"
 _DASHES = r"\-.‐-―−－ㅡ·/_"
 _GAP = rf"{_SPACE}[{_DASHES}]?+{_SPACE}"
 _GAP_OR_CELL = rf"{_SPACE}[{_DASHES}|]?+{_SPACE}"  # A sheet can give each part a column.

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, ge
 
 from access.models import Scope
 from agents.events import Ended
-from agents.push import hub
+from agents.runner import running_turns
 from agents.turn import LiveTurn
 from agents.wires import http
 from history.models import StepKind
@@ -26,7 +26,7 @@ FIRST_TOKEN = Histogram(
     "skilldesk_first_token_seconds", "From question to first token.", ["agent"], buckets=SECONDS
 )
 DURATION = Histogram("skilldesk_turn_seconds", "From question to end.", ["agent"], buckets=SECONDS)
-Gauge("skilldesk_running_turns", "Turns in progress.").set_function(lambda: len(hub.running))
+Gauge("skilldesk_running_turns", "Turns in progress.").set_function(lambda: len(running_turns()))
 Gauge("skilldesk_skills", "Skills in the index.").set_function(lambda: router.state().skills)
 Gauge("skilldesk_index_hybrid", "1 if routing has its embedding model.").set_function(
     lambda: router.state().mode == "hybrid"

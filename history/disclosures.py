@@ -9,7 +9,7 @@ from django.db.models import F, Model
 from django.dispatch import receiver
 from django.http import HttpRequest
 
-from access.admin_tools import VIEW_NUMBERS, shown_unmasked
+from access.admin_masking import VIEW_NUMBERS, shown_unmasked
 from history.models import Disclosure
 
 

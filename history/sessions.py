@@ -75,6 +75,11 @@ def speaks_for_all(caller: Caller) -> bool:
     return caller.user is None and Scope.HISTORY in caller.scopes
 
 
+def may_see(caller: Caller, owner: str | None) -> bool:
+    """A session of the caller's own client, by its user."""
+    return owner in (None, caller.user) or speaks_for_all(caller)
+
+
 def within_reach(caller: Caller) -> QuerySet[Session]:
     sessions = Session.objects.filter(client=caller.client_id)
     if caller.user is not None:
@@ -92,7 +97,7 @@ def find(caller: Caller) -> tuple[int, str | None] | None:
             [caller.client_id, caller.session],
         )
         found: tuple[int, str | None] | None = cursor.fetchone()
-    if found and found[1] not in (None, caller.user) and not speaks_for_all(caller):
+    if found and not may_see(caller, found[1]):
         raise another_users()
     return found
 

@@ -154,7 +154,7 @@ def test_the_live_view_hears_of_every_turn_and_masks_numbers(web, other, model, 
     assert watcher.call("ask", question="hello")["event"] == "error"
     watcher.call("join", live=True)
 
-    with web.open("010-9876-5432", agent="plain", chatId=chat_id):
+    with web.open("010-9876-5432 010\t9876\t5432", agent="plain", chatId=chat_id):
         while (started := watcher.until("live")[-1]["data"])["chatId"] != chat_id:
             pass
         watcher.call("join", turn=started["turn"])

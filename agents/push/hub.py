@@ -32,7 +32,6 @@ class Member(Protocol):
 
 rooms: dict[str, set[Member]] = {}
 broadcasts: dict[int, Broadcast] = {}  # this process's watched turns, and copies of others'
-running = runner._running  # Only desk/metrics.py reads this.
 announced: set[int] = set()  # the turns that the live room believes to be running
 _tasks: set[asyncio.Task[None]] = set()
 

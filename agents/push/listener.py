@@ -81,8 +81,7 @@ class Listener(AsyncWebsocketConsumer):
             return
         joined = {room: self._rooms[room] for room in address.rooms if room in self._rooms}
         is_theirs = any(
-            sessions.speaks_for_all(caller)
-            or address.user in (None, caller.user)
+            sessions.may_see(caller, address.user)
             # The client has itself sent this turn to this socket.
             or (room.startswith("socket") and caller.user is None)
             for room, caller in joined.items()
