@@ -16,7 +16,8 @@ _CHART = re.compile(r"\s*([0-9]+)\s*†\s*chart\b")
 _ONLY_IDS = re.compile(
     rf"(?:{_ID.pattern}|L[0-9]+|출처|근거|참고|sources?|ref|and|\W)++", re.IGNORECASE
 )
-_TIME_OR_RATIO = re.compile(r"[0-9]:[0-5][0-9]|[0-9]{2,}:[0-9]+")
+# Without one of these, an id that we do not know may as well be a score, a ratio or a time.
+_MEANT_AS_ID = re.compile(r"[0-9]\s*†|:[0-9]+\W*L[0-9]|(?:출처|source)\D*[0-9]:", re.IGNORECASE)
 
 
 class CitationScanner:
@@ -70,7 +71,7 @@ class CitationScanner:
                 return None
             is_titled = is_titled or bool(dagger)
         known = [self._sources[each] for each in ids if each in self._sources]
-        return known if known or is_titled or not all(map(_TIME_OR_RATIO.fullmatch, ids)) else None
+        return known if known or _MEANT_AS_ID.search(inside) else None
 
     def _cite(self, sources: list[Source]) -> None:
         """Two ids of one page, side by side, are one citation. A chart stands alone."""

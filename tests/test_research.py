@@ -62,9 +62,9 @@ def cited_answer(model, search, pages):
         says(
             "1,402원입니다【0",
             0.06,
-            ":0, 1:0】【0:1†은행】【7:7】.\n【0†ch",
+            ":0, 1:0】【0:1†은행】【7:7†없음】.\n【0†ch",
             0.06,
-            "art】\n【공지】",
+            "art】\n【공지】 【2:1】 승",
         ),
     )
     return url
@@ -88,7 +88,7 @@ def test_a_step_shows_a_cited_answer_with_a_chart(request, web, cited_answer, wh
     assert "<strong>bank.example</strong>" in text
     drawing = unescape(re.search('<iframe sandbox[^>]* srcdoc="([^"]*)"', text)[1])
     assert "<svg" in drawing and "1월" in drawing and "<추이>" not in drawing
-    assert ("7:7" in text, "공지" in text) == (False, True)
+    assert ("7:7" in text, "공지" in text, "2:1" in text) == (False, True, True)
     nodes = returned["agentFlowExecutedData"]
     assert [(n["nodeLabel"], json.loads(n["data"]["output"]["content"])) for n in nodes[:2]] == [
         ("Visible Query Generator", {"visible_web_search_query": ["환율"]}),
