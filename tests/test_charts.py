@@ -67,6 +67,27 @@ def test_a_pie_gives_each_share():
     assert {"75.0%", "25.0%", "0.0%", "0.333333"} <= set(texts(root))
 
 
+def test_a_missing_value_is_a_gap_and_not_a_zero():
+    labels, series = list("가나다라마바"), [("", [1, 2, None, 3, None, None])]
+    bars, line, pie = (parse(draw(kind, "", labels, series)) for kind in ("bar", "line", "pie"))
+
+    for root, tag in [(bars, "rect"), (line, "circle"), (pie, "circle")]:
+        assert [title.text for title in root.iterfind(f".//{tag}/title")] == [
+            "가: 1",
+            "나: 2",
+            "라: 3",
+        ]
+        assert set(labels) <= set(texts(root))
+    assert [len(each.get("points").split()) for each in line.iter("polyline")] == [2]
+
+
+def test_a_lone_point_of_a_long_line_shows():
+    values = [1, 2, None, 3, *[None] * 96]
+    root = parse(draw("line", "", list(map(str, range(100))), [("", values)]))
+
+    assert len(list(root.iter("circle"))) == 1
+
+
 def test_markup_stays_text():
     evil = '"><script>x</script>'
     root = parse(draw("bar", evil, [evil], [(evil, [1]), ("&\0\ud800", [2])], evil))
@@ -87,6 +108,7 @@ def test_markup_stays_text():
         ("bar", ["a" * 201], [("", [1])], "200 characters"),
         *[("line", ["a"], [("", [v])], "Each value") for v in (math.nan, math.inf, 10**400)],
         *[("pie", ["a", "b"], [("", v)], "above zero") for v in ([0, 0], [2, -1])],
+        ("line", ["a"], [("", [None])], "not null"),
         ("pie", ["a"], [("", [1])] * 2, "one series"),
     ],
 )
@@ -103,7 +125,9 @@ words = st.text(max_size=200) | st.text("가W ", min_size=30, max_size=200)
     st.sampled_from(["bar", "line", "pie"]),
     words,
     st.lists(
-        st.tuples(words, sizes, sizes.map(lambda v: -v) | st.just(0)), min_size=1, max_size=12
+        st.tuples(words, sizes, sizes.map(lambda v: -v) | st.sampled_from([0, None])),
+        min_size=1,
+        max_size=12,
     ),
 )
 def test_everything_stays_inside_the_picture(kind, title, rows):

@@ -17,7 +17,7 @@ HOSTED_CHART = "generate_chart"
 
 class Series(BaseModel):
     name: str = ""
-    values: list[float] = Field(description="One for each label.")
+    values: list[float | None] = Field(description="One for each label; null if it is not known.")
 
 
 def _cite_chart(turn: LiveTurn, title: str, drawing: str) -> str:

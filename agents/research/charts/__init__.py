@@ -14,16 +14,18 @@ MAX_BARS = 120
 MAX_TEXT_CHARS = 200
 SMALLEST, LARGEST = 1e-30, 1e30
 
+Series = Sequence[tuple[str, Sequence[float | None]]]  # names, and values with None for a gap
+
 
 def draw(
     kind: Literal["bar", "line", "pie"],
     title: str,
     labels: Sequence[str],
-    series: Sequence[tuple[str, Sequence[float]]],
+    series: Series,
     unit: str = "",
 ) -> str:
     _check_shape(kind, labels, series)
-    _check_values(kind, [value for _, values in series for value in values])
+    _check_values(kind, [value for _, values in series for value in values if value is not None])
     if max(map(len, [title, unit, *labels, *(name for name, _ in series)])) > MAX_TEXT_CHARS:
         raise BadArguments(f"A title, label, name or unit has at most {MAX_TEXT_CHARS} characters.")
 
@@ -31,16 +33,18 @@ def draw(
     table = plots.Table(
         labels=[clean(label) for label in labels],
         names=[clean(name) for name, _ in series],
-        # Decimals give ticks such as 0.3 exactly. Adding zero turns -0 into 0.
-        rows=[[Decimal(f"{value:.15g}") + 0 for value in values] for _, values in series],
+        rows=[list(map(_decimal, values)) for _, values in series],
     )
     {"bar": plots.bar, "line": plots.line, "pie": plots.pie}[kind](canvas, table)
     return canvas.render()
 
 
-def _check_shape(
-    kind: str, labels: Sequence[str], series: Sequence[tuple[str, Sequence[float]]]
-) -> None:
+def _decimal(value: float | None) -> Decimal | None:
+    """Decimals give ticks such as 0.3 exactly. Adding zero turns -0 into 0."""
+    return None if value is None else Decimal(f"{value:.15g}") + 0
+
+
+def _check_shape(kind: str, labels: Sequence[str], series: Series) -> None:
     if kind not in MAX_LABELS:
         raise BadArguments("The kind of chart must be bar, line or pie.")
     if not 1 <= len(labels) <= MAX_LABELS[kind]:
@@ -56,6 +60,8 @@ def _check_shape(
 
 
 def _check_values(kind: str, values: list[float]) -> None:
+    if not values:
+        raise BadArguments("A chart needs at least one value that is not null.")
     if not all(value == 0 or SMALLEST <= abs(value) <= LARGEST for value in values):
         raise BadArguments(f"Each value must be 0, or between {SMALLEST} and {LARGEST} in size.")
     if kind == "pie" and (min(values) < 0 or not any(values)):

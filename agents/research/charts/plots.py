@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
 
 from agents.research.charts.canvas import AXIS, GRID, INK, MARGIN, RIGHT, Canvas, width_of, wrap
 from agents.research.charts.scale import Scale, exactly, written
@@ -22,17 +23,18 @@ ZERO = Decimal(0)
 class Table:
     labels: list[str]
     names: list[str]
-    rows: list[list[Decimal]]  # one for each series
+    rows: list[list[Decimal | None]]  # one for each series, with None for a gap
 
     @property
     def values(self) -> list[Decimal]:
-        return [value for row in self.rows for value in row]
+        return [value for row in self.rows for value in row if value is not None]
 
     def cells(self) -> Iterator[tuple[int, int, Decimal, str]]:
         """Each value with its series, its label's position and a description."""
         for series, (name, row) in enumerate(zip(self.names, self.rows, strict=True)):
             for index, (label, value) in enumerate(zip(self.labels, row, strict=True)):
-                yield series, index, value, f"{label} {name}".strip() + f": {written(value)}"
+                if value is not None:
+                    yield series, index, value, f"{label} {name}".strip() + f": {written(value)}"
 
 
 def bar(canvas: Canvas, table: Table) -> None:
@@ -95,22 +97,16 @@ def line(canvas: Canvas, table: Table) -> None:
     xs = [left + inset + slot * index for index in range(count)]
 
     for colour, row in zip(COLOURS, table.rows, strict=False):
-        ys = (scale.place(value, bottom, top) for value in row)
-        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
-        canvas.add(
-            "polyline",
-            points=points,
-            fill="none",
-            stroke=colour,
-            stroke_width=2 if count <= 200 else 1.2,
-            stroke_linejoin="round",
-        )
+        for _is_gap, run in groupby(zip(xs, row, strict=True), lambda point: point[1] is None):
+            if points := [(x, scale.place(v, bottom, top)) for x, v in run if v is not None]:
+                _stroke(canvas, points, colour, 2 if count <= 200 else 1.2)
     shows_values = len(table.rows) == 1 and _widest(table.values) + 4 <= min(slot, 2 * inset)
     for series, index, value, tooltip in table.cells() if count <= MOST_DOTS else []:
         y = scale.place(value, bottom, top)
         canvas.add("circle", tooltip=tooltip, cx=xs[index], cy=y, r=3, fill=COLOURS[series])
         if shows_values:
-            is_dip = value < statistics.mean(table.rows[0][max(index - 1, 0) : index + 2])
+            near = table.rows[0][max(index - 1, 0) : index + 2]
+            is_dip = value < statistics.mean(each for each in near if each is not None)
             # The outline keeps the figure legible where the line runs through it.
             canvas.text(
                 xs[index],
@@ -127,6 +123,21 @@ def line(canvas: Canvas, table: Table) -> None:
     _labels_below(canvas, shown, min(slot * every, 2 * inset))
 
 
+def _stroke(canvas: Canvas, points: list[tuple[float, float]], colour: str, width: float) -> None:
+    if len(points) == 1:  # Between two gaps, it would not show.
+        canvas.add("circle", cx=points[0][0], cy=points[0][1], r=width, fill=colour)
+    else:
+        path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+        canvas.add(
+            "polyline",
+            points=path,
+            fill="none",
+            stroke=colour,
+            stroke_width=width,
+            stroke_linejoin="round",
+        )
+
+
 def pie(canvas: Canvas, table: Table) -> None:
     radius, ring, row_height = 88, 52, 32
     height = max(2 * radius + ring + 8, row_height * len(table.labels))
@@ -134,6 +145,10 @@ def pie(canvas: Canvas, table: Table) -> None:
     key_left, key_top = 2 * x + 8, y - row_height * len(table.labels) / 2
     room = max(RIGHT - 78 - _widest(table.values) - key_left - 12, 60)
     total, turned, around = sum(table.values), 0.0, 2 * math.pi * radius
+    for index, label in enumerate(table.labels):
+        middle = key_top + row_height * (index + 0.5)
+        canvas.swatch(key_left, middle, COLOURS[index])
+        canvas.label(key_left + 18, middle, label, room, lines=2)
     for _, index, value, tooltip in table.cells():
         share = float(value / total)
         # A slice is one dash of a thick circle, which unlike an arc can also be the whole.
@@ -151,8 +166,6 @@ def pie(canvas: Canvas, table: Table) -> None:
         )
         turned += share
         middle = key_top + row_height * (index + 0.5)
-        canvas.swatch(key_left, middle, COLOURS[index])
-        canvas.label(key_left + 18, middle, table.labels[index], room, lines=2)
         if (canvas.unit, total) != ("%", 100):
             canvas.text(RIGHT - 56, middle, written(value), text_anchor="end")
         canvas.text(RIGHT, middle, f"{share:.1%}", text_anchor="end", fill=INK, font_weight=700)
