@@ -1,6 +1,7 @@
 """The script that `isolated` runs: requests on stdin, replies on stdout."""
 
 import contextlib
+import gc
 import math
 import os
 import pkgutil
@@ -73,6 +74,8 @@ def main() -> None:
     if sys.platform != "win32":
         os.nice(5)
     sys.setrecursionlimit(10_000)  # HTML tags that are never closed nest deeply.
+    # A reader makes objects by the million and keeps them, so most collections would find nothing.
+    gc.set_threshold(100_000)
     # openpyxl imports numpy if it can, which takes longer than reading most workbooks.
     sys.modules["numpy"] = None  # type: ignore[assignment]
     try:

@@ -3,6 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
@@ -110,32 +111,36 @@ def _rules(objects: list[tuple[int, Any, Any]]) -> list[Box]:
 
 
 def _words(page: Any, upright: Any, grids: list[Grid]) -> Iterator[Word]:
-    handle, edges = page.raw, raw.FS_RECTF()
+    handle, first, last = page.raw, raw.FS_RECTF(), raw.FS_RECTF()
+
+    def box(start: int, end: int) -> Box:
+        raw.FPDFText_GetLooseCharBox(handle, start, first)
+        raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
+        xs = sorted((first.left, first.right, last.left, last.right))
+        ys = sorted((first.top, first.bottom, last.top, last.bottom))
+        # Turned by right angles only, so opposite corners stay opposite.
+        (x1, y1), (x2, y2) = upright.on_point(xs[0], ys[0]), upright.on_point(xs[3], ys[3])
+        return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
 
     def word(start: int, end: int, after: int) -> Word:
-        corners = []
-        for index in (start, end - 1):
-            raw.FPDFText_GetLooseCharBox(handle, index, edges)
-            corners += [(edges.left, edges.top), (edges.right, edges.bottom)]
-        box = Box.around([upright.on_point(*corner) for corner in corners])
         # PDFium marks a hyphen that ends a line, and counts in UTF-16.
         spelled = text[start:after].replace("\x02", "-").encode("utf-16", "surrogatepass")
-        return Word(spelled.decode("utf-16", "replace"), box)
+        return Word(spelled.decode("utf-16", "replace"), box(start, end))
 
-    codes = (raw.FPDFText_GetUnicode(handle, index) for index in range(page.count_chars()))
-    text = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
+    codes = map(raw.FPDFText_GetUnicode, repeat(handle), range(page.count_chars()))
+    text = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
     spaces = (index for index, character in enumerate(text) if character == " ")
     draws_spaces = not all(raw.FPDFText_IsGenerated(handle, index) for index in spaces)
     for match in _WORD.finditer(text):
         (start, end), after = match.span(1), match.end()
         # Word processors leave a sliver between Hangul and digits, which PDFium takes for a space.
-        if draws_spaces and _SCRIPT_CHANGE.match(text, end - 1):
-            last, following = word(end - 1, end, end).box, word(after, after + 1, after).box
-            is_sliver = following.left - last.right < max(last.height, following.height) / 4
-            is_sliver |= text[after : after + 2] in (". ", ", ", ".\r", ",\r")
-            after -= is_sliver and raw.FPDFText_IsGenerated(handle, end) == 1
+        is_script_change = draws_spaces and _SCRIPT_CHANGE.match(text, end - 1)
+        if is_script_change and raw.FPDFText_IsGenerated(handle, end) == 1:
+            left, right = box(end - 1, end), box(after, after + 1)
+            is_sliver = right.left - left.right < max(left.height, right.height) / 4
+            after -= is_sliver or text[after : after + 2] in (". ", ", ", ".\r", ",\r")
         whole = word(start, end, after)
-        if any(grid.divides(whole.box) for grid in grids):  # tight cells, with no space between
+        if grids and any(grid.divides(whole.box) for grid in grids):  # tight cells, with no space
             yield from (word(index, index + 1, index + 1) for index in range(start, end - 1))
             yield word(end - 1, end, after)
         else:

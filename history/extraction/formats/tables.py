@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 LONGEST_REPEATED = 100
@@ -31,13 +32,12 @@ def markdown(cells: Iterable[Cell]) -> str:
     grid = [[""] * len(columns) for _ in rows]
     for cell in filled:
         text = _one_line(cell.text)
-        top, bottom = bisect_left(rows, cell.row), bisect_left(rows, cell.row + cell.rows)
-        left = bisect_left(columns, cell.column)
-        right = bisect_left(columns, cell.column + cell.columns)
-        if right - left < len(columns):
-            for row in grid[top:bottom]:
-                for column in range(left, right):
-                    row[column] = row[column] or (DITTO if len(text) > LONGEST_REPEATED else text)
+        top, left = bisect_left(rows, cell.row), bisect_left(columns, cell.column)
+        if cell.rows > 1 or cell.columns > 1:
+            covered = range(left, bisect_left(columns, cell.column + cell.columns))
+            below = grid[top : bisect_left(rows, cell.row + cell.rows)]
+            for row, column in product(below, covered) if len(covered) < len(columns) else ():
+                row[column] = row[column] or (DITTO if len(text) > LONGEST_REPEATED else text)
         grid[top][left] = text
     grid.insert(1, ["---"] * len(columns))
     return "\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in grid) + "\n"

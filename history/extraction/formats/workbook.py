@@ -3,13 +3,15 @@
 import datetime
 import io
 import re
+from functools import cache
 from typing import Any
 
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.worksheet._reader import FORMULA_TAG, INLINE_STRING, WorkSheetParser
+from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from history.extraction.formats.drawing import Drawing
 from history.extraction.formats.markup import Element, attribute, tidy
@@ -18,6 +20,7 @@ from history.extraction.formats.tables import Cell, sheet
 
 # Built into East Asian Excel, and so not spelled out in the file. openpyxl takes them for numbers.
 _LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59)}
+_TEXT_TAG = f"{{{SHEET_MAIN_NS}}}t"
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
 _CURRENCY = re.compile(r'(?<!\[)[$€£¥₩]|(?<=\[\$)[^]-]+|(?<=0")원(?=")')
 _CODE = re.compile(r"0[0-]*0")
@@ -41,7 +44,13 @@ class _Parser(WorkSheetParser):
     never_computed = False
 
     def parse_cell(self, element: Element) -> Any:
+        # openpyxl would make a rich-text object of it, at several times the cost of the cell.
+        string = element.find(INLINE_STRING)
+        if is_plain := string is not None and [e.tag for e in string] == [_TEXT_TAG]:
+            element.remove(string)
         cell = super().parse_cell(element)
+        if is_plain:
+            cell["value"] = string[0].text
         # Programs that cannot compute leave the value out, or write 0 and ask Excel to.
         missing = cell["value"] is None and element.get("t") != "str"
         unknown = missing or (self.never_computed and cell["value"] == 0)
@@ -55,6 +64,11 @@ def _cells(page: Any, never_computed: bool) -> list[Cell]:
     book = page.parent
     dates = {i for i, s in enumerate(book._cell_styles) if s.numFmtId in _LOCAL_DATE_FORMATS}
     cells = {}
+
+    @cache
+    def pattern(style: int) -> str:
+        return str(ReadOnlyCell(page, 1, 1, None, style_id=style).number_format).partition(";")[0]
+
     with page._get_source() as source:
         parser = _Parser(
             source,
@@ -67,9 +81,9 @@ def _cells(page: Any, never_computed: bool) -> list[Cell]:
         parser.never_computed = never_computed
         for _, row in parser.parse():
             for cell in row:
-                if cell["value"] is not None:
+                if (value := cell["value"]) is not None:
                     place = cell["row"], cell["column"]
-                    cells[place] = Cell(*place, _shown(ReadOnlyCell(page, **cell)))
+                    cells[place] = Cell(*place, _shown(value, pattern(cell["style_id"] or 0)))
     for area in parser.merged_cells.mergeCell if parser.merged_cells else ():
         left, top, right, bottom = range_boundaries(area.ref)
         if first := cells.get((top, left)):
@@ -77,18 +91,18 @@ def _cells(page: Any, never_computed: bool) -> list[Cell]:
     return list(cells.values())
 
 
-def _shown(cell: Any) -> str:
-    match value := cell.value:
+def _shown(value: Any, pattern: str) -> str:
+    match value:
         case bool():
             return str(value).upper()
         case int() | float():
-            return _number(value, cell.number_format.partition(";")[0])
+            return _number(value, pattern)
         case datetime.datetime():
             return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
         case datetime.timedelta():
             minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
             return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(unescape(str(value)))
+    return str(unescape(text) if "_x" in (text := str(value)) else text)
 
 
 def _number(value: float, pattern: str) -> str:
