@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # SQLite has one writer, so more threads would only queue on its lock.
 _threads = ThreadPoolExecutor(4 if settings.DATABASE_URL else 1, thread_name_prefix="database")
+_file_threads = ThreadPoolExecutor(2 if settings.DATABASE_URL else 1, thread_name_prefix="files")
 
 
 def _release_after(work: Callable[[], T]) -> T:
@@ -37,3 +38,9 @@ async def in_thread(threads: Executor, work: Callable[[], T]) -> T:
 
 async def in_database(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     return await in_thread(_threads, partial(work, *args, **kwargs))
+
+
+async def in_database_apart(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """For what can write megabytes. Other trips then wait only for SQLite's lock, and not for the
+    checkpoint and the flush to disk that follow the commit on the same thread."""
+    return await in_thread(_file_threads, partial(work, *args, **kwargs))

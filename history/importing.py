@@ -4,19 +4,19 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from access.caller import Caller, checked_id
 from access.errors import Refusal
 from access.text import decode
 from history import orders, sessions, uploads
-from history.genos_docs import as_text, files_in
+from history.genos_docs import files_in
 from history.models import Session, Turn
-from history.sql import storable
+from history.turns import add_turns
 from history.uploads import File
 
 CHATS, LAST_UPLOAD = "chat.json", "genosuploaded.txt"
@@ -43,10 +43,10 @@ def import_tree(root: Path, caller: Caller, zone: tzinfo) -> Report:
                     chats.update(list(_chats(text, zone)))
                 else:
                     seen += files_in(text)
-            except (OSError, ValueError, RecursionError, Refusal) as error:
+            except (OSError, ValueError, OverflowError, RecursionError, Refusal) as error:
                 report.faults.append(f"{path}: {error}")
         if chats or seen:
-            _store(sessions.as_owner(caller.in_session(session_id, None)), chats, seen, report)
+            _store(caller.in_session(session_id, None), chats, seen, report)
     return report
 
 
@@ -80,43 +80,39 @@ def _chats(text: str, zone: tzinfo) -> Iterator[tuple[datetime, tuple[Any, list[
     for stamp, chat in chats.items():
         time = datetime.fromisoformat(stamp)
         files = files_in(chat.get("file_attachment"))
-        yield time if time.tzinfo else time.replace(tzinfo=zone), (chat, files)
+        # In the hour that a change of clocks repeats, a local time equals no stored one.
+        yield time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC), (chat, files)
 
 
 @transaction.atomic
 def _store(
     caller: Caller, chats: dict[datetime, tuple[Any, list[File]]], seen: list[File], report: Report
 ) -> None:
-    session_id = sessions.claim(caller).id
-    turns = Turn.objects.filter(session=session_id)
-    known = dict(turns.values_list("started_at", "pk"))
-    new = sorted(chats.keys() - known.keys())
-    rows = Turn.objects.bulk_create(
-        Turn(
-            session_id=session_id,
-            agent=orders.AGENT,
-            question=storable(as_text(chats[time][0].get("question"))),
-            answer=storable(as_text(answer := chats[time][0].get("answer"))),
-            status=orders.status_of(answer),
-            started_at=time,
-            updated_at=time,
-            number=number,
-        )
-        for number, time in enumerate(new, start=len(known) + 1)
-    )
-    for row in rows:
-        uploads.attach(session_id, row.pk, chats[row.started_at][1])
-    uploads.keep(session_id, None, seen)  # So that GenOS's resending of them is not news.
-
+    session = sessions.claim(caller)
+    known: list[tuple[datetime, int, int]] = []
+    if session.turn_count:
+        known += Turn.objects.filter(session=session.id).values_list("started_at", "number", "pk")
+    new = chats.keys() - {time for time, _number, _pk in known}
     # The conversation may have gone on here before its past was imported.
-    in_order = list(turns.order_by("started_at", "pk").only("number", "started_at"))
-    if rows:
-        moved = [Turn(pk=t.pk, number=n) for n, t in enumerate(in_order, start=1) if t.number != n]
-        Turn.objects.bulk_update(moved, ["number"], batch_size=500)
-        Session.objects.filter(pk=session_id).update(turn_count=len(in_order))
+    in_order = sorted([*known, *((time, 0, 0) for time in new)])
+    added, moved = [], []
+    for number, (time, old_number, pk) in enumerate(in_order if new else [], start=1):
+        if not pk:
+            added.append(orders.as_turn(chats[time][0], session.id, number, time))
+        elif number != old_number:
+            moved.append(Turn(pk=pk, number=number))
+    Turn.objects.bulk_update(moved, ["number"], batch_size=500)
+    with connection.cursor() as cursor:
+        for turn, pk in zip(added, add_turns(cursor, added), strict=True):
+            uploads.attach(session.id, pk, chats[turn.time][1])
+    if seen:
+        uploads.keep(session.id, seen)  # So that GenOS's resending of them is not news.
     if in_order:
-        times = {"created_at": in_order[0].started_at, "active_at": in_order[-1].started_at}
-        Session.objects.filter(pk=session_id).update(**times)
+        Session.objects.filter(pk=session.id).update(
+            turn_count=len(in_order) if new else session.turn_count,
+            created_at=in_order[0][0],
+            active_at=in_order[-1][0],
+        )
     report.sessions += 1
     report.turns += len(new)
     report.known_turns += len(chats) - len(new)

@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
@@ -162,11 +162,8 @@ class PromptPart(models.Model):
         return self.digest
 
 
-class UploadManager(models.Manager["Upload"]):
-    def get_queryset(self) -> models.QuerySet["Upload"]:
-        return super().get_queryset().defer("text", "data")
-
-    def accepted(self) -> models.QuerySet["Upload"]:
+class UploadQuerySet(models.QuerySet["Upload"]):
+    def accepted(self) -> Self:
         return self.filter(refusal="")
 
 
@@ -189,11 +186,8 @@ class Upload(models.Model):
     # GenOS's markup around the text, so that a flow reads back what it wrote.
     opening = models.TextField()
     closing = models.TextField()
-    # These come last: SQLite reads through a row to reach a later column.
-    text = models.TextField(_("text"))
-    data = models.BinaryField(null=True)  # None if GenOS had extracted the text already
 
-    objects = UploadManager()
+    objects = UploadQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]
@@ -207,6 +201,24 @@ class Upload(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def text(self) -> str:
+        return UploadContent.objects.values_list("text", flat=True).get(upload=self)
+
+
+class UploadContent(models.Model):
+    """Apart from its upload, since SQLite writes a whole row again to give it its turn."""
+
+    upload = models.OneToOneField(Upload, models.CASCADE, primary_key=True, related_name="content")
+    text = models.TextField()
+    data = models.BinaryField(null=True)  # None if GenOS had extracted the text already
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
 
 
 class Rating(models.Model):

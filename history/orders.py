@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -18,7 +19,7 @@ from history import sessions, uploads
 from history.citations import stored_sources, with_links
 from history.genos_docs import FILE_ERROR, NO_FILE, TOO_LARGE, UNNAMED, as_text, files_in
 from history.models import Status
-from history.turns import add_turns
+from history.turns import NewTurn, add_turns
 from history.window import CUT_MARK, Attachment, Exchange, fit_window
 
 AGENT = "flowise"
@@ -56,8 +57,10 @@ def error(message: str) -> dict[str, str]:
     return {"status": "error", "message": message}
 
 
-def status_of(answer: Any) -> Status:
-    return Status.FAILED if answer is None else Status.ANSWERED
+def as_turn(chat: Order, session_id: int, number: int, time: datetime) -> NewTurn:
+    question, answer = chat.get("question"), chat.get("answer")
+    status = Status.FAILED if answer is None else Status.ANSWERED
+    return NewTurn(session_id, number, AGENT, as_text(question), as_text(answer), status, time)
 
 
 def _check(caller: Caller, order: Order) -> str:
@@ -67,8 +70,8 @@ def _check(caller: Caller, order: Order) -> str:
     if not (files := files_in(content)):
         return NO_FILE
     with transaction.atomic():
-        session = sessions.claim(sessions.as_owner(caller))
-        new = uploads.keep(session.id, None, [file for file in files if not file.is_too_large])
+        session = sessions.claim(caller)
+        new = uploads.keep(session.id, [file for file in files if not file.is_too_large])
     if not new:
         return TOO_LARGE if any(file.is_too_large for file in files) else NO_FILE
     markup = "".join(file.markup for file in new)
@@ -76,15 +79,15 @@ def _check(caller: Caller, order: Order) -> str:
 
 
 def _write(caller: Caller, order: Order) -> dict[str, Any]:
-    files, answer = files_in(order.get("file_content")), order.get("answer")
+    files = files_in(order.get("file_content"))
     for file in files:
         if file.is_too_large:
             raise uploads.too_large(file)
     with transaction.atomic(), connection.cursor() as cursor:
-        session = sessions.claim(sessions.as_owner(caller), new_turns=1)
+        session = sessions.claim(caller, new_turns=1)
         now = timezone.now()  # With the session locked, so that times rise as the turns do.
-        turn = (session, AGENT, as_text(order.get("question")), as_text(answer), status_of(answer))
-        uploads.attach(session.id, add_turns(cursor, [turn], now)[session.id], files)
+        [turn_id] = add_turns(cursor, [as_turn(order, session.id, session.turn_count, now)])
+        uploads.attach(session.id, turn_id, files)
     return {"status": "success", "message": "Chat history saved", "timestamp": _timestamp(now)}
 
 
@@ -106,9 +109,9 @@ def _read(caller: Caller, order: Order) -> dict[str, Any]:
     wanted, limit = _number(order, "read_window_size"), _number(order, "chat_length")
     wanted = DEFAULT_WINDOW if wanted is None else wanted
     chars = _MOST if limit is None else max(limit, 0)
-    count = min(wanted, chars // _TIMESTAMP_CHARS)
-    found = sessions.find(caller)
-    latest = _latest(found[0], count, chars) if found and count > 0 else []
+    if not sessions.speaks_for_all(caller):
+        sessions.find(caller)  # Refuses another user's.
+    latest = _latest(caller, max(0, min(wanted, chars // _TIMESTAMP_CHARS)), chars)
     window = fit_window(latest, chars=chars, size=_size)
     total = sum(map(_size, window))
     reply = {
@@ -142,16 +145,18 @@ def _as_json(chat: _Chat) -> dict[str, Any]:
     }
 
 
-def _latest(session_id: int, count: int, chars: int) -> list[_Chat]:
+def _latest(caller: Caller, count: int, chars: int) -> list[_Chat]:
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT turn.*, name, opening, SUBSTR(text, 1, %s), closing, length"
             " FROM (SELECT number, id, question, answer, sources, status, started_at"
-            " FROM history_turn WHERE session_id = %s AND status <> 'running'"
+            " FROM history_turn WHERE status <> 'running' AND session_id ="
+            " (SELECT id FROM history_session WHERE client_id = %s AND external_id = %s)"
             " ORDER BY number DESC LIMIT %s) AS turn"
             " LEFT JOIN history_upload AS upload ON upload.turn_id = turn.id"
+            " LEFT JOIN history_uploadcontent ON upload_id = upload.id"
             " ORDER BY number, upload.id",
-            [chars, session_id, count],
+            [chars, caller.client_id, caller.session, count],
         )
         rows = cursor.fetchall()
     chats = []
@@ -159,12 +164,12 @@ def _latest(session_id: int, count: int, chars: int) -> list[_Chat]:
         rows, lambda row: row[:7]
     ):
         files = [_as_markup(*row[7:]) for row in joined if row[7] is not None]
-        whole = Attachment(0, "", "".join(f.text for f in files), sum(f.length for f in files))
+        text, length = "".join(f.text for f in files), sum(f.length for f in files)
         chats.append(
             _Chat(
                 question,
                 with_links(answer, stored_sources(sources), pk),
-                files=[whole] if files else [],
+                files=[Attachment(0, "", text, length)] if files else [],
                 time=time,
                 is_unanswered=not answer and status != Status.ANSWERED,
             )
@@ -174,5 +179,5 @@ def _latest(session_id: int, count: int, chars: int) -> list[_Chat]:
 
 def _as_markup(name: str, opening: str, text: str, closing: str, length: int) -> Attachment:
     if not opening and name != UNNAMED:  # It came as a file, over REST.
-        opening, closing = f'<doc file_name="{name}">', "</doc>"
+        opening, closing = f"<doc file_name={quoteattr(name)}>", "</doc>"
     return Attachment(0, name, opening + text + closing, len(opening + closing) + length)

@@ -27,7 +27,7 @@ def another_users() -> Refusal:
 
 
 def claim_sessions(
-    cursor: CursorWrapper, callers: Sequence[Caller], *, new_turns: int
+    cursor: CursorWrapper, callers: Sequence[Caller], *, new_turns: int, of_anyone: bool = False
 ) -> list[Claimed | None]:
     """Find or make each caller's session, or give None if it is another user's.
 
@@ -43,6 +43,7 @@ def claim_sessions(
         " RETURNING client_id, external_id, id",
     )
     users = {(client_id, user): pk for client_id, user, pk in rows}
+    is_theirs = "history_session.user_id IS NULL OR history_session.user_id = excluded.user_id"
     rows = insert(
         cursor,
         "history_session (client_id, external_id, user_id, turn_count, created_at, active_at)",
@@ -51,9 +52,10 @@ def claim_sessions(
             for c in callers
         ),
         "ON CONFLICT (client_id, external_id) DO UPDATE"
-        " SET active_at = excluded.active_at, user_id = excluded.user_id,"
+        " SET active_at = excluded.active_at,"
+        " user_id = COALESCE(history_session.user_id, excluded.user_id),"
         " turn_count = history_session.turn_count + excluded.turn_count"
-        " WHERE history_session.user_id IS NULL OR history_session.user_id = excluded.user_id"
+        f" WHERE {'TRUE' if of_anyone else is_theirs}"
         " RETURNING client_id, external_id, id, turn_count,"
         " EXISTS (SELECT 1 FROM history_upload WHERE session_id = history_session.id)",
     )
@@ -61,10 +63,11 @@ def claim_sessions(
     return [claimed.get((caller.client_id, caller.session)) for caller in callers]
 
 
-def claim(caller: Caller, *, new_turns: int = 0) -> Claimed:
-    """Within a transaction. Raises Refusal."""
+def claim(caller: Caller, *, new_turns: int = 0, in_chat: bool = False) -> Claimed:
+    """Within a transaction. Raises Refusal. In chat, nobody speaks for another user."""
+    of_anyone = speaks_for_all(caller) and not in_chat
     with connection.cursor() as cursor:
-        [claimed] = claim_sessions(cursor, [caller], new_turns=new_turns)
+        [claimed] = claim_sessions(cursor, [caller], new_turns=new_turns, of_anyone=of_anyone)
     if claimed is None:
         raise another_users()
     return claimed
@@ -95,9 +98,3 @@ def find(caller: Caller) -> tuple[int, str | None] | None:
     if found and found[1] not in (None, caller.user) and not speaks_for_all(caller):
         raise another_users()
     return found
-
-
-def as_owner(caller: Caller) -> Caller:
-    """For what is not chat: a caller that speaks for all writes in the owner's name."""
-    found = find(caller) if speaks_for_all(caller) else None
-    return caller.in_session(caller.session, found[1]) if found else caller

@@ -25,7 +25,7 @@ def files_for(
     answered = earlier[-1].number if earlier else 0
     numbers = {exchange.number for exchange in earlier}
     near = {f.id: f for f in listed if f.turn and (f.turn > answered or f.turn in numbers)}
-    starts = Upload.objects.filter(pk__in=near).values_list("pk", Left("text", chars or 1))
+    starts = Upload.objects.filter(pk__in=near).values_list("pk", Left("content__text", chars or 1))
     files = [replace(near[pk], text=text) for pk, text in starts]
 
     def brought_by(exchange: Exchange) -> list[Attachment]:

@@ -7,7 +7,7 @@ statements are plain SQL: built through the ORM, they cost more CPU than relayin
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
@@ -16,7 +16,7 @@ from django.utils import timezone
 from access.caller import Caller
 from history import uploads
 from history.citations import Source, stored_sources, with_links
-from history.models import Status, StepKind
+from history.models import Status, StepKind, Upload
 from history.prompts import PartStore
 from history.sessions import Claimed, claim_sessions
 from history.sql import insert, moment, storable, storable_json
@@ -31,7 +31,17 @@ class Question:
     text: str
     window_turns: int
     window_chars: int
-    files: Sequence[uploads.File] = ()
+    files: Sequence[int] = ()  # from `uploads.admit`
+
+
+class NewTurn(NamedTuple):
+    session_id: int
+    number: int
+    agent: str
+    question: str
+    answer: str
+    status: Status
+    time: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,39 +85,42 @@ def open_turns(questions: Sequence[Question]) -> list[OpenTurn | None]:
     with transaction.atomic(), connection.cursor() as cursor:
         sessions = claim_sessions(cursor, [q.caller for q in questions], new_turns=1)
         asked = {session: q for session, q in zip(sessions, questions, strict=True) if session}
-        earlier = _read_windows(cursor, {s.id: q.window_turns for s, q in asked.items()})
-        rows = [(session, q.agent, q.text, "", Status.RUNNING) for session, q in asked.items()]
-        ids = add_turns(cursor, rows, timezone.now())
-        return [
-            _opened(ids[session.id], session, earlier[session.id], q) if session else None
-            for session, q in zip(sessions, questions, strict=True)
+        going_on = {s.id: q.window_turns for s, q in asked.items() if s.turn_count > 1}
+        earlier, now = _read_windows(cursor, going_on), timezone.now()
+        turns = [
+            NewTurn(s.id, s.turn_count, q.agent, q.text, "", Status.RUNNING, now)
+            for s, q in asked.items()
         ]
+        opened = {
+            session: _opened(pk, session, earlier.get(session.id, []), q)
+            for (session, q), pk in zip(asked.items(), add_turns(cursor, turns), strict=True)
+        }
+    return [opened[session] if session else None for session in sessions]
 
 
-def add_turns(
-    cursor: CursorWrapper, turns: Sequence[tuple[Claimed, str, str, str, Status]], now: datetime
-) -> dict[int, int]:
-    """Each is a claimed session, an agent, a question, an answer and a status. Ids by session."""
-    at = moment(now)
+def add_turns(cursor: CursorWrapper, turns: Sequence[NewTurn]) -> list[int]:
+    """Their sessions are claimed. Returns their ids."""
+    times = {time: moment(time) for time in {turn.time for turn in turns}}
     rows = insert(
         cursor,
         "history_turn"
         " (session_id, number, agent, question, answer, status, started_at, updated_at)",
         [
-            (s.id, s.turn_count, agent, storable(question), storable(answer), status.value, at, at)
-            for s, agent, question, answer, status in turns
+            (session_id, n, agent, storable(q), storable(a), status.value, times[at], times[at])
+            for session_id, n, agent, q, a, status, at in turns
         ],
-        "RETURNING session_id, id",
+        "RETURNING session_id, number, id",
     )
-    return dict(rows)
+    ids = {(session_id, number): pk for session_id, number, pk in rows}
+    return [ids[turn.session_id, turn.number] for turn in turns]
 
 
 def _opened(turn_id: int, session: Claimed, earlier: list[Exchange], asked: Question) -> OpenTurn:
     chars = asked.window_chars
-    if not (session.has_uploads or asked.files):
+    if not session.has_uploads:
         return OpenTurn(turn_id, session.id, session.turn_count, fit_window(earlier, chars=chars))
-    uploads.waiting(session.id).update(turn=turn_id)
-    uploads.keep(session.id, turn_id, asked.files)
+    # A question that overtook this one has taken its files too.
+    (uploads.waiting(session.id) | Upload.objects.filter(pk__in=asked.files)).update(turn=turn_id)
     earlier, new, others = files_for(session.id, earlier, chars=chars)
     window = fit_window(earlier, chars=chars)
     return OpenTurn(turn_id, session.id, session.turn_count, window, new, others)

@@ -4,6 +4,11 @@ import io
 import zipfile
 
 
+def doc(name, body, number=1):
+    """A file as GenOS sends it."""
+    return f'<doc file_name="{name}" temp_doc_id="{number}">{body}</doc>'
+
+
 def saved(document):
     file = io.BytesIO()
     document.save(file)

@@ -18,10 +18,10 @@ from desk.models import Heartbeat
 from desk.tasks import file_turns
 from history import exporting, filing, terms
 from history.models import Disclosure, Note, Rating, SearchEntry, Step, Turn
+from tests.documents import doc
 from tests.scripted_model import calls, says
 from tests.staffing import add_turn, in_role, select, texts
-from tests.test_orders import doc
-from tests.test_privacy import NUMBERS, TOLD, tables_holding
+from tests.traces import NUMBERS, TOLD, tables_holding
 
 pytest_plugins = ["tests.no_history"]
 

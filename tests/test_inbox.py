@@ -18,7 +18,7 @@ from skills import registry
 from skills.models import SavedQuestion, Skill
 from tests.site import eventually
 from tests.staffing import add_turn, in_role, select, texts
-from tests.test_privacy import NUMBERS, tables_holding
+from tests.traces import NUMBERS, tables_holding
 
 pytest_plugins = ["tests.browser", "tests.no_history"]
 

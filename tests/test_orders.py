@@ -12,16 +12,14 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from access.keys import create_key
+from history.genos_docs import files_in
 from history.models import Session, Turn, Upload
+from tests.documents import doc
 from tests.scripted_model import says
 from tests.site import KEY
 
 RUN = "/api/gateway/workflow/2491/run/v2"
 NO_FILE = "NO_FILE_UPLOADED"
-
-
-def doc(name, body, number=1):
-    return f'<doc file_name="{name}" temp_doc_id="{number}">{body}</doc>'
 
 
 class Flow:
@@ -203,6 +201,17 @@ def test_a_status_is_not_stored_as_a_file(flow, status):
     assert flow.column("file_attachment") == [None]
 
 
+def test_a_file_sent_over_rest_is_read_back_as_a_document(bare, flow):
+    file = {"file": ("R&D <1>.txt", b"text")}
+    bare.http.post(f"/api/sessions/{flow.session}/uploads/", files=file)
+    bare.ask("q", chatId=flow.session)
+
+    [attachment] = flow.column("file_attachment")
+
+    assert [(file.name, file.text) for file in files_in(attachment)] == [("R&D <1>.txt", "text")]
+    assert attachment.count("<") == 2
+
+
 def test_a_long_attachment_is_shortened_and_its_turn_kept(flow):
     flow.write("질문", "답", doc("a.pdf", "가" * 20_000))
 
@@ -295,15 +304,25 @@ def test_an_import_joins_the_days_keeps_the_times_and_can_run_twice(flow, tree, 
     assert Session.objects.get(external_id=flow.session).turn_count == 4
 
 
+def test_an_import_knows_a_turn_in_the_hour_that_clocks_repeat(flow, tree, tmp_path, command):
+    tree("2026-11-01", "chat.json", {"2026-11-01T01:30:00": chat("q")})
+
+    for _ in range(2):
+        command("import_history", tmp_path, "--time-zone", "America/New_York")
+
+    assert flow.column("question") == ["q"]
+
+
 def test_an_import_names_bad_files_and_takes_the_rest(flow, tree, tmp_path, command, capsys):
     tree("2026-03-01", "chat.json", {"2026-03-01T10:00:00": chat("좋음")})
     tree("2026-03-02", "chat.json", '{"2026-03-02T10:00:00": {"quest')
     tree("2026-03-03", "chat.json", {"2026-03-03T10:00:00": chat("반"), "noon": chat("나쁨")})
     tree("2026-03-04", "chat.json", {"2026-03-04T10:00:00": chat("주인 없음")}, session="")
+    tree("2026-03-05", "chat.json", {"0001-01-01T00:00:00": chat("달력 밖")})
 
-    with pytest.raises(CommandError, match="could not be read: 3"):
+    with pytest.raises(CommandError, match="could not be read: 4"):
         command("import_history", tmp_path)
 
-    assert len(re.findall(r"2026-03-0[234].*chat\.json", capsys.readouterr().err)) == 3
+    assert len(re.findall(r"2026-03-0[2345].*chat\.json", capsys.readouterr().err)) == 4
     assert flow.column("question") == ["좋음"]
     assert not Turn.objects.filter(question="주인 없음").exists()

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import Permission, User
-from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -20,24 +19,10 @@ from history.models import Session, Turn, Upload
 from history.prompts import replay
 from history.tasks import enforce_retention
 from mcpbridge.models import AuditEntry
+from tests.documents import doc
 from tests.scripted_model import calls, says
 from tests.site import Site, eventually
-from tests.test_orders import doc
-
-NUMBERS = ["900101-1234567", "1234-5678-9012-3456", "010-9876-5432"]
-TOLD = "주민 {}, 카드 {}, 전화 {}".format(*NUMBERS)
-
-
-def tables_holding(marker):
-    holding = set()
-    with connection.cursor() as cursor:
-        for table in connection.introspection.table_names():
-            cursor.execute(f'SELECT * FROM "{table}"')
-            for row in cursor.fetchall():
-                cells = (bytes(cell) if isinstance(cell, memoryview) else cell for cell in row)
-                if marker in repr(list(cells)):
-                    holding.add(table)
-    return holding
+from tests.traces import NUMBERS, TOLD, tables_holding
 
 
 @pytest.fixture
@@ -54,7 +39,7 @@ def marker(web, model, make_agent, chat_id, tmp_path):
     web.ask("yes", agent=agent, **who), web.ask(marker, agent=agent, **who)
     rating = {"score": -1, "comment": marker}
     web.http.post(f"{session}turns/{turn.headers['X-Turn-Id']}/rating/", json=rating)
-    assert len(tables_holding(marker)) == 9
+    assert len(tables_holding(marker)) == 10
     return marker
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from history.models import Turn, Upload
 from tests import documents
+from tests.documents import doc
 from tests.scripted_model import calls, fails, says
-from tests.test_orders import doc
 
 EXCHANGE = "내 젤리 전부 모니머니로 바꿔줘"
 

@@ -26,6 +26,8 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
 
 
 class UploadTextSerializer(UploadSerializer):
+    text = serializers.CharField()
+
     class Meta(UploadSerializer.Meta):
         fields = [*UploadSerializer.Meta.fields, "text"]
 
@@ -49,7 +51,7 @@ class SourceSerializer(serializers.Serializer[None]):
 class TurnSerializer(serializers.ModelSerializer[Turn]):
     answer = serializers.SerializerMethodField(help_text="With its citations as Markdown links.")
     sources = serializers.SerializerMethodField()
-    uploads = UploadSerializer(many=True)
+    uploads = UploadSerializer(many=True, source="files")
     rating = RatingSerializer(allow_null=True)
 
     class Meta:

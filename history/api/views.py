@@ -6,7 +6,7 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
@@ -68,6 +68,11 @@ class HistoryView(generics.GenericAPIView[Any]):
         reach = sessions.within_reach(self.caller).select_related("user")
         return get_object_or_404(reach, external_id=self.caller.session)
 
+    @property
+    def turns(self) -> QuerySet[Turn]:
+        files = Prefetch("uploads", to_attr="files")  # A list: a manager for each turn is slow.
+        return self.session.turns.select_related("rating").prefetch_related(files)
+
     def get_serializer_context(self) -> dict[str, Any]:
         return {"site": self.request.build_absolute_uri("/").rstrip("/")}
 
@@ -123,7 +128,7 @@ class TurnList(mixins.ListModelMixin, HistoryView):
     pagination_class = ByNumber
 
     def get_queryset(self) -> QuerySet[Turn]:
-        return self.session.turns.select_related("rating").prefetch_related("uploads")
+        return self.turns
 
     def get(self, request: Request, session: str) -> Response:
         """Oldest first."""
@@ -135,7 +140,7 @@ class TurnDetail(HistoryView):
 
     def get(self, request: Request, session: str, pk: int) -> Response:
         """With its steps."""
-        return Response(self.get_serializer(get_object_or_404(self.session.turns, pk=pk)).data)
+        return Response(self.get_serializer(get_object_or_404(self.turns, pk=pk)).data)
 
 
 class TurnRating(HistoryView):
@@ -183,7 +188,7 @@ class UploadList(mixins.ListModelMixin, HistoryView):
         if len(given) > settings.MAX_UPLOADS_A_TURN:
             raise uploads.too_many()
         files = [async_to_sync(File.of_bytes)(file.name or "", file.read()) for file in given]
-        kept = uploads.keep_all(sessions.as_owner(self.caller), files)
+        kept = uploads.keep_all(self.caller, files)
         return Response(self.get_serializer(kept, many=True).data, status=201)
 
 

@@ -4,9 +4,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from tests.documents import doc
 from tests.scripted_model import calls, says
 from tests.site import Site
-from tests.test_orders import doc
 
 # Every value of every row, as Python reads it.
 DIGESTS = """
