@@ -75,7 +75,7 @@ def read_file(
     ] = None,
 ) -> dict[str, Any]:
     """Read one page of a file that the customer sent."""
-    files = _named(live, file).values_list("name", "text")
+    files = _named(live, file).values_list("name", "content__text")
     name, text = (turn and files.filter(turn__number=turn).first()) or files[0]
     pages = _pages(live, text)
     if page > len(pages):
@@ -93,7 +93,7 @@ def search_files(
     hits = []
     # A file at a time, so that memory does not grow with the conversation.
     for name, number, text in (
-        _named(live, file).values_list("name", "turn__number", "text").iterator(1)
+        _named(live, file).values_list("name", "turn__number", "content__text").iterator(1)
     ):
         for score, place, excerpt in best_pages(_pages(live, text), query, count=HITS):
             hits.append((score, {"file": name, "turn": number, "page": place + 1, "text": excerpt}))

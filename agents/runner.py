@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from access.batching import SharedTrips
 from access.caller import Caller
-from access.db import in_database
+from access.db import in_database, in_database_apart
 from access.errors import Refusal
 from agents.approval import words_for
 from agents.ask import Ask
@@ -93,9 +93,7 @@ async def start_turn(caller: Caller, ask: Ask) -> LiveTurn:
 
     _opening += 1
     try:
-        files = await in_database(uploads.admit, caller, ask.files) if ask.files else []
-        if isinstance(files, Refusal):
-            raise files
+        files = await in_database_apart(uploads.admit, caller, ask.files) if ask.files else []
         window = (agent.window_turns, agent.window_chars)
         stored = await _open(Question(caller, agent.name, ask.question, *window, files))
     finally:

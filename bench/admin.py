@@ -102,9 +102,10 @@ def fill(turns: int) -> None:
               SELECT id, reason, CASE WHEN id % 3 = 0 THEN wording ELSE id END, near, false
               FROM {with_pool} WHERE reason <> '' ORDER BY 1;
             INSERT INTO history_upload (session_id, turn_id, name, size, digest, length, pages,
-                refusal, created_at, preview, opening, closing, text)
-              SELECT session_id, id, 'a.txt', 1, '', 1, 1, '', started_at, '', '', '', 'a'
+                refusal, created_at, preview, opening, closing)
+              SELECT session_id, id, 'a.txt', 1, '', 1, 1, '', started_at, '', '', ''
               FROM history_turn WHERE id % 20 = 0;
+            INSERT INTO history_uploadcontent (upload_id, text) SELECT id, 'a' FROM history_upload;
             INSERT INTO mcpbridge_auditentry (started_at, tool, client_id, source, outcome)
               SELECT started_at, 'tool_' || id % 7, {clients[0]}, 'chat', 'succeeded'
               FROM history_turn WHERE id % 10 = 0;

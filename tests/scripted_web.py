@@ -15,7 +15,19 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from tests.scripted_model import calls
+
 SEARCH_KEY = "secret-of-the-search-service"
+CHART = {
+    "type": "bar",
+    "title": "환율 <추이>",
+    "labels": ["1월", "2월"],
+    "series": [{"name": "원", "values": [1380, 1402]}],
+}
+
+
+def searches(*queries, **more):
+    return calls("search", search_query=[{"q": query} for query in queries], **more)
 
 
 @dataclass

@@ -13,10 +13,9 @@ from playwright.sync_api import expect
 from history.models import Rating, Session, Turn, Upload
 from mcpbridge.models import AuditEntry, Confirmation
 from tests.scripted_model import calls, chunk, fails, says
-from tests.scripted_web import hit
+from tests.scripted_web import CHART, hit, searches
 from tests.site import eventually
 from tests.staffing import staff_with, stored_chat
-from tests.test_research import CHART, searches
 
 expect.set_options(timeout=15_000)
 

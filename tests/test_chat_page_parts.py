@@ -18,8 +18,8 @@ from history.citations import Source
 from history.models import Session, Step, Turn
 from history.sql import storable_json
 from tests.scripted_model import calls, says
+from tests.scripted_web import CHART
 from tests.staffing import staff_with, stored_chat
-from tests.test_research import CHART
 
 SOURCES = {
     "0:0": Source("0:0", '" onclick="x', 'https://a.test/"x'),

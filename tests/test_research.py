@@ -13,19 +13,8 @@ from history.models import Note
 from tests import documents
 from tests.genos_steps import our_step, run_step, sample_step
 from tests.scripted_model import call, calls, chunk, says
-from tests.scripted_web import SEARCH_KEY, Pages, article, hit
+from tests.scripted_web import CHART, SEARCH_KEY, Pages, article, hit, searches
 from tests.site import Stream
-
-CHART = {
-    "type": "bar",
-    "title": "환율 <추이>",
-    "labels": ["1월", "2월"],
-    "series": [{"name": "원", "values": [1380, 1402]}],
-}
-
-
-def searches(*queries, **more):
-    return calls("search", search_query=[{"q": query} for query in queries], **more)
 
 
 def together(*made):

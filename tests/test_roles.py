@@ -15,7 +15,8 @@ from access.keys import create_key
 from agents.models import Agent, ChatModel, IntranetHost
 from desk import roles
 from desk.models import FailedLogins
-from history.models import Disclosure, Note, Upload
+from history import uploads
+from history.models import Disclosure, Note
 from mcpbridge.models import AuditEntry, McpServer
 from skills import registry
 from skills.models import Catalogue, SavedQuestion, Skill
@@ -75,7 +76,7 @@ def rows(no_history, empty):
     registry.save_drafts([skill := Skill(name="parking", description="주차")], author="test")
     registry.publish([skill.pk], author="test")
     turn = add_turn("q", user="u", status="failed")
-    Upload.objects.create(session=turn.session, name="a", size=1, length=1, pages=1, text="a")
+    uploads.keep(turn.session_id, [uploads.File.of_text("a", "a")])
     Note.objects.create(user=turn.session.user, text="a")
     Disclosure.objects.create(kind="view", model="history.turn", unmasked=True)
     AuditEntry.objects.create(tool="t", client=turn.session.client, source="chat")

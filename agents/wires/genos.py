@@ -9,7 +9,7 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from access.caller import checked_id
-from access.db import in_database
+from access.db import in_database, in_database_apart
 from access.errors import Refusal
 from access.keys import admit_gateway, require_scope
 from access.models import Scope
@@ -24,7 +24,7 @@ from agents.wires.genos_frames import (
     failure,
     source_documents,
 )
-from agents.wires.genos_request import Body, Started, identified, start
+from agents.wires.genos_request import SHORT_TEXT, Body, Started, identified, start
 from history import orders
 
 RESULT, END = ("result", None), ("end", None)
@@ -120,7 +120,8 @@ async def run_workflow(request: HttpRequest, workflow: str) -> HttpResponseBase:
             caller = identified(caller, msgspec.convert(who, Body), request.headers)
         except (msgspec.ValidationError, Refusal) as error:
             return _envelope(orders.error(str(error)))
-        return _envelope(await in_database(orders.carry_out, caller, order))
+        trip = in_database_apart if len(request.body) > SHORT_TEXT else in_database
+        return _envelope(await trip(orders.carry_out, caller, order))
 
     require_scope(caller, Scope.CHAT)
     body = http.decoded(request.body, Body)

@@ -4,6 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.documents import doc
 from tests.scripted_model import calls, says
 from tests.site import Site
@@ -64,3 +66,27 @@ def test_a_conversation_goes_on_after_a_backup_a_move_and_a_restore(
             stream = site.serve().ask("그래서?", **who)
             assert int(stream.headers["X-Turn-Id"]) > erased
             assert "본문" in model.texts()[1] and "바꿨어요" in model.texts()
+
+
+OLD_UPLOAD = """
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+old = MigrationExecutor(connection).migrate([("history", "0004_search_and_access_log")]).apps
+client = old.get_model("access.Client").objects.get_or_create(name="default")[0]
+session = old.get_model("history.Session").objects.create(client=client, external_id="s")
+old.get_model("history.Upload").objects.create(
+    session=session, name="a.txt", size=2, length=1, pages=1, text="가", data="가".encode("cp949"))
+"""
+
+
+@pytest.mark.parametrize("set_up", ["embedded", "production"])
+def test_an_upload_from_an_older_version_opens(programs, monkeypatch, set_up):
+    if set_up == "embedded":
+        monkeypatch.delenv("DATABASE_URL"), monkeypatch.delenv("REDIS_URL")
+    with Site.new(SKILLDESK_DEMO="0", EMBEDDING_MODEL="none") as site:
+        site.manage("shell", "-c", OLD_UPLOAD)
+
+        http = site.serve().http
+
+        assert http.get("/api/sessions/s/uploads/1/").json()["text"] == "가"
+        assert http.get("/api/sessions/s/uploads/1/file/").content == "가".encode("cp949")
