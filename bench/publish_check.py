@@ -100,6 +100,8 @@ def probe() -> dict[str, object]:
     publish_one()
     after_a_publish = check(chance.choice(skills))
     publish_one()
+    threshold = seconds(lambda: visit("review/threshold/?threshold=0.7", "routed right"))
+    publish_one()
     browser.post("/admin/skills/skill/prepare/")
     return {
         "Skills": len(skills),
@@ -109,6 +111,7 @@ def probe() -> dict[str, object]:
         f"One skill, warm, worst of {EDITS}": max(warm),
         "One skill, first after a publish": after_a_publish,
         "The same, prepared by the editor": check(chance.choice(skills)),
+        "A new threshold, first after a publish": threshold,
         "20 skills at once, warm": check(*chance.sample(skills, 20)),
         "Confused skills, first visit": seconds(lambda: visit("confusion/?report", "Mistakes")),
     }

@@ -24,6 +24,7 @@ import yaml
 from bench.processes import KEY, database_name, free_port, installation, serving, table
 
 PEER_PYTHON = ".venv-peers/bin/python"
+EDITS_THAT_MERGE = 201  # one more than a process keeps apart from the rest of its index
 
 
 def run(python: str, *arguments: object, **env: str) -> str:
@@ -108,7 +109,7 @@ def peak_mb(process: psutil.Process) -> int:
     return process.memory_info().rss // 2**20
 
 
-def served(site: dict[str, str], queries: Path) -> dict[str, object]:
+def served(site: dict[str, str], skills: Path, queries: Path) -> dict[str, object]:
     port, started = free_port(), time.perf_counter()
     headers = {"Authorization": f"Bearer {KEY}"}
     with (
@@ -137,6 +138,13 @@ def served(site: dict[str, str], queries: Path) -> dict[str, object]:
 
         figures["Publish to searchable, worst of 10, ms"] = round(max(map(publish, range(10))))
         figures["Web process, peak MB"] = peak_mb(server)
+
+        text = "한꺼번에 추가한 문장입니다"
+        rows = map(json.loads, skills.read_bytes().splitlines()[:EDITS_THAT_MERGE])
+        edits = "\n".join(json.dumps(row | {"examples": [*row["examples"], text]}) for row in rows)
+        http.post("/api/skills/import/", files={"file": ("edits.jsonl", edits)}).raise_for_status()
+        ms_until(lambda: search(text)["results"][0]["nearest"][0]["text"] == text)
+        figures[f"The same, after {EDITS_THAT_MERGE} edits"] = peak_mb(server)
     return figures
 
 
@@ -152,10 +160,13 @@ def scale(sizes: list[int]) -> None:
                 "One embedding alone, CPU ms": round(report["embedding_ms"], 1),
                 "`import_skills`, s": round(report["import_s"]),
             }
-            if "DATABASE_URL" not in site:  # The peer has no database, so once is enough.
+            if "DATABASE_URL" in site:  # Exact, so 1, below HNSW_MIN_TEXTS.
+                figures["HNSW's recall of the nearest 100 texts"] = round(report["recall"], 3)
+                figures["Same skill as an exact search"] = round(report["same_skill"], 3)
+            else:  # The peer has no database, so once is enough.
                 other = peer(report["encoder"], skills, queries, "default")
                 figures["semantic-router, CPU ms"] = round(other["cpu_ms"], 1)
-            columns.append(figures | served(site, queries))
+            columns.append(figures | served(site, skills, queries))
     rows: list[list[object]] = [
         [label, *(column[label] for column in columns)] for label in columns[0]
     ]

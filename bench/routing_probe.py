@@ -7,6 +7,28 @@ import time
 from pathlib import Path
 
 import django
+import numpy as np
+
+
+def recall(texts: list[str]) -> dict[str, float]:
+    """How much of an exact search pgvector's finds, and how often the same skill then wins."""
+    from skills.embedding import provider
+    from skills.routing import postgres, router
+    from skills.routing.searcher import NEAREST_TEXTS, Searcher
+
+    if not postgres.in_use():
+        return {}
+    snapshot, shares = router.as_published(), []
+    index, model = snapshot.index, snapshot.catalogue.embedding_model
+    for vector in provider.embed(model, texts):
+        [(exact, _owners)] = index.nearest(vector[None], index.alive, NEAREST_TEXTS)
+        found = postgres.nearest(model, vector, NEAREST_TEXTS, None)
+        # By cosine, since a text that ties with the last is as good as the last.
+        hits = sum(cosine >= exact.min() - 1e-5 for cosine, _version in found)
+        shares.append(hits / min(NEAREST_TEXTS, len(exact)))
+    exactly = Searcher(snapshot)
+    same = [router.search(text).claimed == exactly.rank(text, count=5).claimed for text in texts]
+    return {"recall": float(np.mean(shares)), "same_skill": float(np.mean(same))}
 
 
 def main(queries: str) -> None:
@@ -27,7 +49,8 @@ def main(queries: str) -> None:
         provider.embed(provider.configured_model(), [text])
     times["embedding_ms"] = (time.process_time() - cpu) * 1000 / len(cases[:200])
     encoder = {"encoder": str(provider.folder_of(provider.configured_model()))}
-    print(json.dumps(evaluation.report(outcomes) | times | encoder))
+    found = recall([text for text, _skill in cases[:300]])
+    print(json.dumps(evaluation.report(outcomes) | times | encoder | found))
 
 
 if __name__ == "__main__":

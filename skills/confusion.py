@@ -7,12 +7,14 @@ from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from skills.batches import batches
 from skills.evaluation import cases_in
 from skills.models import SavedQuestion
 from skills.routing import router
-from skills.routing.comparing import queries, verdict
+from skills.routing.comparing import claims_in
 from skills.routing.index import Index
-from skills.routing.rerank import Query, grams_of
+from skills.routing.overlaps import grams_of
+from skills.routing.rerank import Query
 from skills.routing.results import Entry
 from skills.routing.searcher import Searcher
 from skills.routing.snapshot import Snapshot
@@ -58,8 +60,8 @@ def confused_pairs() -> list[Pair]:
 def _in_questions(snapshot: Snapshot) -> Iterator[Mistake]:
     saved = cases_in(SavedQuestion.objects.all())
     cases = [(text, name) for text, name in saved if name in snapshot.index.places]
-    for (text, name), query in zip(cases, queries(snapshot, [c[0] for c in cases]), strict=True):
-        yield Mistake(text, name, verdict(snapshot, query).claimed, is_example=False)
+    for case, got in zip(cases, claims_in(snapshot, [text for text, _name in cases]), strict=True):
+        yield Mistake(*case, got, is_example=False)
 
 
 def _in_examples(snapshot: Snapshot) -> list[Mistake]:
@@ -71,18 +73,22 @@ def _in_examples(snapshot: Snapshot) -> list[Mistake]:
 
 def _in_fold(snapshot: Snapshot, fold: int) -> Iterator[Mistake]:
     entries, catalogue = snapshot.index.live, snapshot.catalogue
-    held = {entry: entry.examples[fold::FOLDS] for entry in entries}
-    rest = Index.of([_without(entry, texts) for entry, texts in held.items()])
+    held = {e: range(len(e.texts) - len(e.examples) + fold, len(e.texts), FOLDS) for e in entries}
+    rest = Index.of([_without(entry, rows) for entry, rows in held.items()])
     searcher = Searcher(Snapshot(catalogue, rest))
-    for entry, texts in held.items():
-        for text, grams in zip(texts, grams_of(texts), strict=True):
-            vector = entry.vectors[entry.texts.index(text)]
-            query = Query(text, grams, vector if vector.any() else None, catalogue.embedding_floor)
-            got = searcher.score(query, searcher.shortlist(query)).claimed
-            if got != entry.name:
-                yield Mistake(text, entry.name, got, is_example=True)
+    for batch in batches([(entry, row) for entry, rows in held.items() for row in rows]):
+        texts = [entry.texts[row] for entry, row in batch]
+        vectors = [e.vectors[row] if e.vectors[row].any() else None for e, row in batch]
+        queries = [
+            Query(*each, catalogue.embedding_floor)
+            for each in zip(texts, grams_of(texts), vectors, strict=True)
+        ]
+        routings = map(searcher.score, queries, searcher.shortlists(queries))
+        for (entry, row), routing in zip(batch, routings, strict=True):
+            if routing.claimed != entry.name:
+                yield Mistake(entry.texts[row], entry.name, routing.claimed, is_example=True)
 
 
-def _without(entry: Entry, texts: list[str]) -> Entry:
-    rows = [row for row, text in enumerate(entry.texts) if text not in texts]
+def _without(entry: Entry, held: range) -> Entry:
+    rows = [row for row in range(len(entry.texts)) if row not in held]
     return replace(entry, texts=[entry.texts[row] for row in rows], vectors=entry.vectors[rows])

@@ -10,13 +10,15 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
-from skills.models import SavedQuestion, Skill, SkillVersion
+from skills.models import Catalogue, SavedQuestion, Skill, SkillVersion
 from skills.routing import router
 from skills.routing.ngrams import words_of
 from skills.routing.results import Routing
+from skills.routing.searcher import THRESHOLDS
 
 FEWEST_FOR_THRESHOLD = 20
 SHARE_KEPT_WITHOUT_NULLS = 0.95
+_STEP = 0.0001  # Confidences have four decimals.
 
 
 @dataclass(frozen=True)
@@ -90,18 +92,29 @@ def _leaked(queries: list[str], skills: list[tuple[str, str, list[str]]]) -> lis
 
 
 def best_threshold(outcomes: Sequence[Outcome]) -> float:
-    """The one that best parts the questions in scope from those that are not."""
+    """The one that best parts the questions in scope from those that are not.
+
+    Test questions are easier than customers' messages, so it leaves the default only as far as
+    they give a reason to: a higher threshold is of use only for what it is seen to reject.
+    """
     scoped = np.sort([outcome.confidence for outcome in outcomes if outcome.expected])
     nulls = np.sort([outcome.confidence for outcome in outcomes if not outcome.expected])
     if len(scoped) < FEWEST_FOR_THRESHOLD:
         message = _("Setting the threshold takes at least %(count)s test questions with a skill.")
         raise Refusal(message % {"count": FEWEST_FOR_THRESHOLD})
-    if len(nulls):
-        points = np.unique(np.r_[scoped, nulls, min(scoped[0], nulls[0]) - 0.01])
-        cuts = (points[1:] + points[:-1]) / 2
-        lost, rejected = (np.searchsorted(side, cuts) / len(side) for side in (scoped, nulls))
-        # Turning a customer away counts double: a wrong claim can still be put right by the model.
-        threshold = cuts[np.argmax(rejected - 2 * lost)]
-    else:
-        threshold = np.quantile(scoped, 1 - SHARE_KEPT_WITHOUT_NULLS, method="lower")
-    return round(float(threshold), 5)
+    mode = "hybrid" if Catalogue.load().embedding_model else "lexical"
+    if any(outcome.routing.mode != mode for outcome in outcomes):
+        raise Refusal(_("The embedding model is unavailable, so the threshold cannot be set now."))
+    default = THRESHOLDS[mode]
+    if not len(nulls):
+        return min(
+            default, float(np.quantile(scoped, 1 - SHARE_KEPT_WITHOUT_NULLS, method="lower"))
+        )
+    # Each question is kept at its own confidence, and rejected one step above it.
+    cuts = np.r_[default, scoped, nulls + _STEP].round(4)
+    lost = scoped.searchsorted(cuts) / len(scoped)
+    # One or two questions cannot speak for everything that is out of scope.
+    rejected = nulls.searchsorted(cuts) / max(len(nulls), FEWEST_FOR_THRESHOLD)
+    # Turning a customer away counts double: a wrong claim can still be put right by the model.
+    gains = (rejected - 2 * lost).round(9)
+    return float(cuts[np.lexsort((abs(cuts - default), -gains))[0]])

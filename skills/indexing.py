@@ -26,7 +26,9 @@ def _unembedded(model: str) -> list[int]:
     return list(skills.values_list("indexed", flat=True)) if model else []
 
 
-def _store_vectors(version_ids: Sequence[int], model: str, *, progress: bool) -> None:
+def _store_vectors(
+    version_ids: Sequence[int], model: str, dimensions: int, *, progress: bool
+) -> None:
     quiet = not progress or len(version_ids) < 20
     with tqdm(total=len(version_ids), desc="Embedding", unit=" skills", disable=quiet) as bar:
         for batch in batches(version_ids, 50):
@@ -41,7 +43,7 @@ def _store_vectors(version_ids: Sequence[int], model: str, *, progress: bool) ->
             )
             vectors = dict(earlier.values_list("text", "vector"))
             if new := list({row.text: None for row in rows if row.text not in vectors}):
-                vectors.update(zip(new, provider.embed(model, new), strict=True))
+                vectors.update(zip(new, provider.embed(model, new, dimensions), strict=True))
             for row in rows:
                 row.vector = vectors[row.text]
             Example.objects.bulk_create(rows, ignore_conflicts=True)
@@ -51,10 +53,10 @@ def _store_vectors(version_ids: Sequence[int], model: str, *, progress: bool) ->
 def index_published(*, progress: bool = False) -> None:
     """Make what has been published searchable, by its words alone if there is no model to ask."""
     while waiting := list(Skill.objects.awaiting_index().values_list("published", flat=True)):
-        model = Catalogue.load().embedding_model
-        if model:
+        in_use = Catalogue.load()
+        if model := in_use.embedding_model:
             with suppress(EmbeddingUnavailable):
-                _store_vectors(waiting, model, progress=progress)
+                _store_vectors(waiting, model, in_use.embedding_dimensions, progress=progress)
         with changing_catalogue() as catalogue:
             if catalogue.embedding_model != model:
                 continue
@@ -73,12 +75,14 @@ def adopt_configured_model(*, progress: bool = False) -> None:
     if not provider.download(model):
         return
     while True:
-        missing = _unembedded(model)
-        if not missing and Catalogue.load().embedding_model == model:
+        missing, in_use = _unembedded(model), Catalogue.load()
+        if not missing and in_use.embedding_model == model:
             break
+        dimensions, floor = in_use.embedding_dimensions, in_use.embedding_floor
         try:
-            dimensions, floor = provider.measure(model) if model else (0, 0)
-            _store_vectors(missing, model, progress=progress)
+            if in_use.embedding_model != model:
+                dimensions, floor = provider.measure(model) if model else (0, 0)
+            _store_vectors(missing, model, dimensions, progress=progress)
         except EmbeddingUnavailable:
             return
         postgres.index_vectors(model)

@@ -13,7 +13,7 @@ from skills.changes import changing_catalogue
 from skills.models import Catalogue, SavedQuestion, Skill
 from skills.proposals import Proposal
 from skills.routing import overlay, router
-from skills.routing.comparing import Comparison, queries, verdict
+from skills.routing.comparing import Comparison, claims_in
 
 
 @dataclass(frozen=True, order=True)
@@ -118,9 +118,7 @@ def _questions(proposal: Proposal) -> dict[str, str]:
 
 def prepare() -> None:
     """Do now the half of a check that does not depend on the change. This process remembers it."""
-    snapshot = router.as_published()
-    for query in queries(snapshot, list(SavedQuestion.objects.values_list("text", flat=True))):
-        verdict(snapshot, query)
+    claims_in(router.as_published(), list(SavedQuestion.objects.values_list("text", flat=True)))
 
 
 def check(proposal: Proposal) -> Check:

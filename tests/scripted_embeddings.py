@@ -13,7 +13,8 @@ class ScriptedEmbeddings(LocalServer):
     def __init__(self):
         super().__init__(_Handler)
         self.texts, self.keys = [], set()
-        self.status = 200
+        self.status, self.calls = 200, 0
+        self.dimensions = None  # if not those that the model's name says
         self.held_back = ""  # Requests for a text with this in it wait for `release`.
         self.waiting, self.release = threading.Event(), threading.Event()
 
@@ -32,7 +33,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        texts, dimensions = request["input"], int(request["model"].removeprefix("dim-"))
+        texts = request["input"]
+        dimensions = server.dimensions or int(request["model"].removeprefix("dim-"))
         if request["encoding_format"] != "float" or not all(texts) or len(texts) > 2048:
             return self.send_error(400)
         if server.held_back and any(server.held_back in text for text in texts):
@@ -41,6 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
         if server.status != 200:
             return self.send_error(server.status)
         server.texts += texts
+        server.calls += 1
         server.keys.add(self.headers["Authorization"])
         data = [
             {"index": n, "embedding": _vector(text, dimensions)} for n, text in enumerate(texts)

@@ -4,14 +4,18 @@ import time
 
 import pytest
 from django.conf import settings as configured
+from django.core.management import CommandError
 from django.db import connection
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
 from skills import registry, tasks
-from skills.embedding import provider
+from skills.embedding import encoders, provider
+from skills.formats.readers import read_path
 from skills.models import Catalogue, Example, Skill
 from skills.routing import router
 from tests.scripted_embeddings import ScriptedEmbeddings
-from tests.site import Site, eventually
+from tests.site import ROOT, Site, eventually
 from tests.skill_files import CATALOGUE, published, write_jsonl
 
 
@@ -119,6 +123,61 @@ def test_the_model_can_change_to_any_dimension_and_two_are_never_mixed(
     assert Catalogue.load().embedding_model == provider.configured_model()
     found = router.search("식단표 보여줘")
     assert (found.claimed, found.mode) == ("lunch", "hybrid")
+
+
+def test_a_model_swapped_under_its_name_never_reaches_the_index(indexed, endpoint):
+    endpoint.dimensions = 32
+    edit("lunch", examples=["회의실 예약"])
+
+    tasks.reindex(), tasks.adopt_embedding_model()
+
+    found = router.search("회의실 예약")
+    assert (found.claimed, found.mode) == ("lunch", "lexical")
+    assert router.state().embedding == "unavailable"
+    assert "gives 32 dimensions" in provider.failure(provider.configured_model())
+
+
+def test_a_damaged_model_leaves_routing_to_words(hybrid, settings, command, tmp_path, monkeypatch):
+    command("import_skills", write_jsonl(tmp_path / "a.jsonl", CATALOGUE))
+    settings.SKILLDESK_CACHE = tmp_path
+    monkeypatch.setattr(provider, "_failures", {})
+    provider.folder_of(provider.configured_model()).mkdir(parents=True)
+    provider._encoder.cache_clear()
+
+    found = router.search("식단표")
+
+    assert (found.claimed, found.mode) == ("lunch", "lexical")
+    assert router.state().embedding == "unavailable"
+
+
+def test_no_threshold_is_set_from_scores_made_without_the_model(
+    indexed, endpoint, command, tmp_path
+):
+    questions = [{"query": f"식단표 {n}", "skill": "lunch"} for n in range(20)]
+    endpoint.status = 404
+
+    with pytest.raises(CommandError, match="unavailable"):
+        command("eval_routing", write_jsonl(tmp_path / "q.jsonl", questions), "--set-threshold")
+
+
+def test_the_pieces_of_a_message_take_one_call_to_the_endpoint(indexed, endpoint):
+    calls = endpoint.calls
+
+    router.search("식단표 보여주고 주차 요금도 알려줘")
+
+    assert (endpoint.calls - calls, len(endpoint.texts)) == (1, 3)
+
+
+def test_the_converted_tokenizer_agrees_with_the_models_own(encoder):
+    model = provider.configured_model()
+    own = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    own.no_padding(), own.enable_truncation(128)
+    texts = [row.text for row in read_path(ROOT / "demo/skills/questions.jsonl").questions]
+    texts += ["", "똠뷁뷁 ㅋㅋ 😀", "Où est  l'agence?\n", "긴 문장 " * 200]
+
+    ids_of = encoders._tokenizer(provider.folder_of(model))
+
+    assert [ids_of(text) for text in texts] == [own.encode(text).ids for text in texts]
 
 
 def test_the_key_goes_only_to_the_configured_endpoint(indexed, endpoint, settings):

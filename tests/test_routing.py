@@ -2,12 +2,18 @@
 
 import json
 
+import numpy as np
 import pytest
 from django.core.management import CommandError
+from hypothesis import given
+from hypothesis import strategies as st
 
 from skills import registry
+from skills.embedding.encoders import unit
 from skills.models import Catalogue, Skill
 from skills.routing import index, router
+from skills.routing.ngrams import ngrams
+from skills.routing.overlaps import Overlaps, grams_of
 from tests.scripted_model import calls, says
 from tests.skill_files import CATALOGUE, write_jsonl
 
@@ -122,6 +128,44 @@ def test_scores_do_not_depend_on_the_edits_that_a_process_has_seen(
         router._keeper.snapshot = kept
 
 
+def test_a_large_catalogue_is_scored_as_a_small_one_is(hybrid, command, tmp_path, monkeypatch):
+    many = {
+        "name": "many",
+        "description": "주차 문의",
+        "examples": [f"주차 {n}" for n in range(90)],
+    }
+    wordless = {"name": "wordless", "description": "?!"}
+    command("import_skills", write_jsonl(tmp_path / "a.jsonl", [*CATALOGUE, many, wordless]))
+    messages = ["주차 요금 7", "점심 메뉴 알려주고 급여 명세서도 보여줘", "zebra"]
+
+    def scores():
+        return {(text, m.name): m.score for text in messages for m in router.search(text).matches}
+
+    small = scores()
+    monkeypatch.setattr(index, "MOST_TEXTS_COMPARED", 0)
+
+    assert scores() == pytest.approx(small, abs=2e-4)
+
+
+@given(st.lists(st.text("ab 가각나1?", max_size=12), min_size=2, max_size=9), st.integers(1, 30))
+def test_overlaps_are_tf_idf_cosines(texts, copies):
+    def idf(buckets):
+        return 1.0 + buckets % 7
+
+    texts = [*texts, *texts[:2] * copies, *(f"x{n}" for n in range(3 * copies))]
+    rows, buckets, counts = ngrams(texts)
+    used, columns = np.unique(buckets, return_inverse=True)
+    matrix = np.zeros((len(texts), len(used)))
+    matrix[rows, columns] = (1 + np.log(counts)) * idf(buckets)
+    kinds = [unit(matrix[:, used % 2 == kind]) for kind in (0, 1)]
+    expected = sum(each @ each.T for each in kinds) / 2
+
+    overlaps = Overlaps([texts[:1], texts[1:]], idf)
+
+    assert np.allclose(overlaps.among(np.arange(len(texts))), expected, atol=1e-5)
+    assert np.allclose(overlaps.with_message(grams_of(texts)[1]), expected[1], atol=1e-5)
+
+
 def test_a_skill_with_very_many_examples_is_found_by_any_and_crowds_out_none(
     hybrid, command, tmp_path
 ):
@@ -165,16 +209,29 @@ def test_the_threshold_can_be_set_from_the_saved_questions(empty, command, tmp_p
     near_miss = "주차장에 고양이가 있어"
     assert router.search(near_miss).claimed == "parking"
     more = [{"query": f"주차장 어디 {n}", "skill": "parking"} for n in range(20)]
-    command(
-        "import_skills",
-        write_jsonl(tmp_path / "b.jsonl", [*more, {"query": near_miss, "skill": None}]),
-    )
+    more += [{"query": near_miss + end, "skill": None} for end in ("", "요", "요?", "!", "?")]
+    command("import_skills", write_jsonl(tmp_path / "b.jsonl", more))
 
     command("eval_routing", "--set-threshold")
 
     assert router.search(near_miss).claimed == ""
     assert router.search("주차장 어디").claimed == "parking"
     assert router.search("주차장 어디").threshold == Catalogue.load().threshold
+
+
+@pytest.mark.parametrize("out_of_scope", [[], ["zebra crossing"], ["주차장 어디 고양이"]])
+def test_easy_questions_alone_do_not_raise_the_threshold(empty, command, tmp_path, out_of_scope):
+    easy = [{"query": f"주차장 어디 {n}", "skill": "parking"} for n in range(18)]
+    easy += [
+        {"query": f"주차 {word}", "skill": "parking"} for word in ("고양이 강아지", "호랑이 원숭이")
+    ]
+    nulls = [{"query": text, "skill": None} for text in out_of_scope]
+    command("import_skills", write_jsonl(tmp_path / "a.jsonl", CATALOGUE))
+    default = router.search("주차").threshold
+
+    command("eval_routing", write_jsonl(tmp_path / "q.jsonl", easy + nulls), "--set-threshold")
+
+    assert Catalogue.load().threshold <= default
 
 
 @pytest.mark.parametrize(

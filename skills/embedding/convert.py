@@ -15,6 +15,7 @@ import numpy as np
 from ctranslate2.specs import common_spec, transformer_spec
 from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 FILES = [
@@ -23,6 +24,7 @@ FILES = [
     "tokenizer.json",
     "sentence_bert_config.json",
     "1_Pooling/config.json",
+    "sentencepiece.bpe.model",
 ]
 # RoBERTa numbers its positions from after the padding index.
 FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
@@ -72,6 +74,32 @@ def encoder_spec(config: dict[str, Any], tensors: dict[str, Any]) -> Any:
     return spec
 
 
+def is_same_tokenizer(pieces: Path, tokenizer: Tokenizer) -> bool:
+    """Whether it is that SentencePiece model, numbered as XLM-RoBERTa's is, and nothing more."""
+    described = json.loads(tokenizer.to_str())
+    if not (pieces.exists() and (described["normalizer"] or {}).get("type") == "Precompiled"):
+        return False
+    processor = SentencePieceProcessor(model_proto=pieces.read_bytes())
+    own = processor.id_to_piece(list(range(3, len(processor))))
+    numbered = [tokenizer.id_to_token(number) for number in range(tokenizer.get_vocab_size())]
+    is_framed = tokenizer.encode("").ids == [0, 2]
+    return is_framed and numbered == ["<s>", "<pad>", "</s>", "<unk>", *own, "<mask>"]
+
+
+def save_tokenizer(source: Path, target: Path) -> None:
+    wanted = read_json(source / "sentence_bert_config.json").get("max_seq_length", MAX_TOKENS)
+    longest, pieces = min(wanted, MAX_TOKENS), source / "sentencepiece.bpe.model"
+    tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(longest)
+    # For 250,000 pieces, SentencePiece itself holds 50 MB where `tokenizers` holds 290.
+    if is_same_tokenizer(pieces, tokenizer):
+        shutil.copyfile(pieces, target / "sentencepiece.model")
+        (target / "longest").write_text(str(longest))
+    else:
+        tokenizer.save(str(target / "tokenizer.json"), pretty=False)
+
+
 def convert(source: Path, target: Path) -> None:
     if missing := [name for name in FILES[:3] if not (source / name).exists()]:
         raise ValueError(f"it has no {', '.join(missing)}")
@@ -83,19 +111,15 @@ def convert(source: Path, target: Path) -> None:
         for name, tensor in load_file(source / "model.safetensors").items()
     }
     model = transformer_spec.TransformerEncoderModelSpec(encoder_spec(config, tensors))
-    # We pass ids, never tokens, and short names keep the unused vocabulary small.
-    model.register_vocabulary([str(row) for row in range(config["vocab_size"])])
+    model.register_vocabulary(["0"] * config["vocab_size"])
     model.config.unk_token = "0"
     model.config.layer_norm_epsilon = config["layer_norm_eps"]
     model.validate()
+    # We pass ids, never tokens. Loading a whole vocabulary would take half a second and 50 MB.
+    model.register_vocabulary(["0"])
     model.optimize(quantization="int8")
     model.save(str(target))
-
-    tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
-    tokenizer.no_padding()
-    longest = read_json(source / "sentence_bert_config.json").get("max_seq_length", MAX_TOKENS)
-    tokenizer.enable_truncation(min(longest, MAX_TOKENS))
-    tokenizer.save(str(target / "tokenizer.json"), pretty=False)
+    save_tokenizer(source, target)
     first_token = read_json(source / "1_Pooling/config.json").get("pooling_mode_cls_token")
     (target / "pooling").write_text("first" if first_token else "mean")
 

@@ -1,6 +1,6 @@
 """Texts in, unit vectors out: on this machine, or from an OpenAI-compatible endpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
@@ -19,8 +19,12 @@ class EmbeddingUnavailable(Exception):
 
 
 class Encoder(Protocol):
-    def embed(self, texts: Sequence[str], *, hurry: bool = False) -> Vectors:
-        """With `hurry`, a customer is waiting: better to fail soon than to succeed late."""
+    def embed(self, texts: Sequence[str], *, hurry: bool = False, padded: bool = False) -> Vectors:
+        """With `hurry`, a customer is waiting: better to fail soon than to succeed late.
+
+        With `padded`, a few texts take one pass, and all but the longest may come out a hair
+        away from the vectors that they would get alone.
+        """
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -28,21 +32,38 @@ def unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
+def _tokenizer(folder: Path) -> Callable[[str], list[int]]:
+    if (pieces := folder / "sentencepiece.model").exists():
+        from sentencepiece import SentencePieceProcessor
+
+        processor = SentencePieceProcessor(model_proto=pieces.read_bytes())
+        longest = int((folder / "longest").read_text())
+        # XLM-RoBERTa's numbering: <s>, <pad>, </s> and <unk>, then each piece one place on.
+        return lambda text: [
+            0,
+            *(n + 1 if n else 3 for n in processor.encode(text)[: longest - 2]),
+            2,
+        ]
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    return lambda text: list(tokenizer.encode(text).ids)
+
+
 class LocalEncoder:
     def __init__(self, folder: Path) -> None:
         import ctranslate2
-        from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._ids_of = _tokenizer(folder)
         # One lane more than indexing fills, so that a search never queues behind it.
         self._encoder = ctranslate2.Encoder(
             str(folder), compute_type="int8", inter_threads=3, intra_threads=1
         )
         self._first_token_only = (folder / "pooling").read_text() == "first"
 
-    def embed(self, texts: Sequence[str], *, hurry: bool = False) -> Vectors:
-        ids = [self._tokenizer.encode(text[:2000]).ids for text in texts]
-        if len(ids) == 1:
+    def embed(self, texts: Sequence[str], *, hurry: bool = False, padded: bool = False) -> Vectors:
+        ids = [self._ids_of(text[:2000]) for text in texts]
+        if padded or len(ids) == 1:
             return self._pooled(ids)
         # Only texts of one length share a batch. Padding would shift the int8 rounding, and a text
         # would get another vector in company than alone.
@@ -54,7 +75,8 @@ class LocalEncoder:
 
     def _pooled(self, ids: Sequence[list[int]]) -> Vectors:
         states = np.asarray(self._encoder.forward_batch(ids).last_hidden_state)
-        return unit(states[:, 0] if self._first_token_only else states.mean(1))
+        ends = [1 if self._first_token_only else len(tokens) for tokens in ids]
+        return unit(np.array([each[:end].mean(0) for each, end in zip(states, ends, strict=True)]))
 
 
 class RemoteEncoder:
@@ -65,7 +87,7 @@ class RemoteEncoder:
         self._patient = openai.OpenAI(base_url=base_url, api_key=api_key or "none", timeout=60)
         self._hurried = self._patient.with_options(timeout=3, max_retries=0)
 
-    def embed(self, texts: Sequence[str], *, hurry: bool = False) -> Vectors:
+    def embed(self, texts: Sequence[str], *, hurry: bool = False, padded: bool = False) -> Vectors:
         import openai
 
         client = self._hurried if hurry else self._patient

@@ -124,7 +124,11 @@ def _download_in_background(model: str) -> None:
 @lru_cache(maxsize=2)
 def _encoder(model: str) -> Encoder:
     if not _is_remote(model):
-        return LocalEncoder(folder_of(model))
+        folder = folder_of(model)
+        try:
+            return LocalEncoder(folder)
+        except Exception as error:  # `tokenizers` raises nothing narrower.
+            raise EmbeddingUnavailable(f"{folder} cannot be loaded: {error}") from None
     name, _at, address = model.partition("@http")
     url = f"http{address}"
     # The key is for the configured endpoint; an earlier one must not be sent it.
@@ -137,18 +141,33 @@ def _as_sentence(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().rstrip(".?! ") + "."
 
 
-def embed(model: str, texts: Sequence[str], *, hurry: bool = False) -> Vectors:
-    """Never waits for a download: it starts one and raises EmbeddingUnavailable."""
+def embed(
+    model: str,
+    texts: Sequence[str],
+    dimensions: int = 0,
+    *,
+    hurry: bool = False,
+    padded: bool = False,
+) -> Vectors:
+    """Never waits for a download: it starts one and raises EmbeddingUnavailable.
+
+    `dimensions` are the index's. The model behind an endpoint can be swapped under its name.
+    """
     if not is_at_hand(model):
         _refuse_if_resting(model)
         _download_in_background(model)
         raise EmbeddingUnavailable("the model is downloading")
     if hurry and _is_remote(model):
         _refuse_if_resting(model)
-    with _loading:
-        encoder = _encoder(model)
     try:
-        vectors = encoder.embed([_as_sentence(text) for text in texts], hurry=hurry)
+        with _loading:
+            encoder = _encoder(model)
+        vectors = encoder.embed(list(map(_as_sentence, texts)), hurry=hurry, padded=padded)
+        if dimensions not in (0, vectors.shape[1]):
+            raise EmbeddingUnavailable(
+                f"it now gives {vectors.shape[1]} dimensions and the index has {dimensions};"
+                " name the new model in EMBEDDING_MODEL"
+            )
     except EmbeddingUnavailable as error:
         _note_failure(model, str(error), rest=ENDPOINT_RETRY_SECONDS)
         raise

@@ -6,60 +6,84 @@ close call.
 """
 
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from skills.batches import batches
-from skills.routing.index import Index, Mask
+from skills.routing.index import Index, Segment
 from skills.routing.messages import gist
-from skills.routing.ngrams import BUCKETS, ngrams
-from skills.routing.overlay import vectors_for
-from skills.routing.rerank import Query, grams_of
+from skills.routing.overlaps import grams_of
+from skills.routing.overlay import vectors_for, vectors_in
+from skills.routing.rerank import Query, Shortlist
 from skills.routing.results import Entry
-from skills.routing.searcher import Searcher, Shortlist
+from skills.routing.searcher import Searcher
 from skills.routing.snapshot import Snapshot
 
 CLOSE_CALL = 0.05
 # An example is in the index, where it outscores any skill that does not nearly repeat it.
-SHARED_NGRAMS = 0.4
+SHARED_NGRAMS = 0.32  # as coverage, where an n-gram in one text counts 0.8
 SAME_MEANING = 0.85
 SAMPLED = 100  # examples, for a change that touches every skill
 
 
 class Verdict(NamedTuple):
-    claimed: str
-    margin: float  # how far a score would have to move to change that
+    """What a ranking came to, whatever the threshold."""
+
+    best: str
+    confidence: float
+    lead: float  # over the second
     shortlisted: frozenset[str]
 
+    def claimed(self, threshold: float) -> str:
+        return self.best if self.confidence >= threshold else ""
 
-# By threshold, text and whether it has a vector, for as long as the index is in use.
-_verdicts: WeakKeyDictionary[Index, dict[tuple[object, ...], Verdict]] = WeakKeyDictionary()
-
-
-def queries(snapshot: Snapshot, texts: Sequence[str]) -> Iterator[Query]:
-    catalogue = snapshot.catalogue
-    for batch in batches([gist(text) for text in texts], 1000):
-        vectors = vectors_for(catalogue, batch)
-        for text, grams in zip(batch, grams_of(batch), strict=True):
-            yield Query(text, grams, vectors.get(text), catalogue.embedding_floor)
+    def is_close_call(self, threshold: float) -> bool:
+        return min(self.lead, abs(self.confidence - threshold)) <= CLOSE_CALL
 
 
-def _names(shortlist: Shortlist) -> frozenset[str]:
-    return frozenset(entry.name for entry in shortlist.entries)
+# By text and whether it has a vector, for as long as the index is in use.
+_verdicts: WeakKeyDictionary[Index, dict[tuple[str, bool], Verdict]] = WeakKeyDictionary()
 
 
-def verdict(snapshot: Snapshot, query: Query) -> Verdict:
-    known = _verdicts.setdefault(snapshot.index, {})
-    key = snapshot.catalogue.threshold, query.text, query.vector is None
-    if key not in known:
-        searcher = Searcher(snapshot)
-        routing = searcher.score(query, shortlist := searcher.shortlist(query))
-        gaps = [abs(best.confidence - routing.threshold) for best in routing.matches[:1]]
-        gaps += [routing.matches[0].score - second.score for second in routing.matches[1:2]]
-        known[key] = Verdict(routing.claimed, min(gaps, default=0), _names(shortlist))
-    return known[key]
+def _queries(snapshot: Snapshot, texts: Sequence[str]) -> Iterator[list[Query]]:
+    """In batches. Those that are texts of the index, as examples are, have their vectors there."""
+    catalogue, gists = snapshot.catalogue, [gist(text) for text in texts]
+    indexed = vectors_in(snapshot.index.live, set(gists))
+    for batch in batches(gists, 1000):
+        vectors = indexed | vectors_for(catalogue, [text for text in batch if text not in indexed])
+        yield [
+            Query(text, grams, vectors.get(text), catalogue.embedding_floor)
+            for text, grams in zip(batch, grams_of(batch), strict=True)
+        ]
+
+
+def _names(index: Index, shortlist: Shortlist) -> frozenset[str]:
+    return frozenset(index.entries[place].name for place in shortlist.places)
+
+
+def _judge(snapshot: Snapshot, queries: list[Query]) -> list[Verdict]:
+    known, searcher = _verdicts.setdefault(snapshot.index, {}), Searcher(snapshot)
+    new = [query for query in queries if (query.text, query.vector is None) not in known]
+    for query, shortlist in zip(new, searcher.shortlists(new), strict=True):
+        verdict = Verdict("", -inf, inf, _names(snapshot.index, shortlist))
+        if matches := searcher.score(query, shortlist).matches:
+            lead = matches[0].score - matches[1].score if matches[1:] else inf
+            verdict = Verdict(matches[0].name, matches[0].confidence, lead, verdict.shortlisted)
+        known[query.text, query.vector is None] = verdict
+    return [known[query.text, query.vector is None] for query in queries]
+
+
+def claims_in(snapshot: Snapshot, texts: Sequence[str]) -> list[str]:
+    """The skill that takes each text. This process remembers the work."""
+    searcher = Searcher(snapshot)
+    return [
+        verdict.claimed(searcher.threshold(has_vector=query.vector is not None))
+        for batch in _queries(snapshot, texts)
+        for query, verdict in zip(batch, _judge(snapshot, batch), strict=True)
+    ]
 
 
 class Comparison:
@@ -74,17 +98,25 @@ class Comparison:
 
     def claims(self, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """For each text, the skill that takes it before, and after."""
-        searcher = Searcher(self._after)
-        for query in queries(self._before, texts):
-            self.lacked_vectors |= query.vector is None
-            was, shortlist = verdict(self._before, query), searcher.shortlist(query)
-            is_untouched = _names(shortlist) == was.shortlisted and self.changed.isdisjoint(
-                was.shortlisted
-            )
-            if is_untouched and was.margin > CLOSE_CALL and not self.moves_threshold:
-                yield was.claimed, was.claimed
-            else:
-                yield was.claimed, searcher.score(query, shortlist).claimed
+        old, new = Searcher(self._before), Searcher(self._after)
+        for batch in _queries(self._before, texts):
+            verdicts = _judge(self._before, batch)
+            for query, was, shortlist in zip(batch, verdicts, new.shortlists(batch), strict=True):
+                has_vector = query.vector is not None
+                self.lacked_vectors |= not has_vector
+                threshold = new.threshold(has_vector=has_vector)
+                if self._may_move(was, shortlist, threshold):
+                    after = new.score(query, shortlist).claimed
+                else:
+                    after = was.claimed(threshold)
+                yield was.claimed(old.threshold(has_vector=has_vector)), after
+
+    def _may_move(self, was: Verdict, shortlist: Shortlist, threshold: float) -> bool:
+        return bool(self.changed) and (
+            was.is_close_call(threshold)
+            or not self.changed.isdisjoint(was.shortlisted)
+            or _names(self._after.index, shortlist) != was.shortlisted
+        )
 
     def examples_at_stake(self) -> list[tuple[str, str]]:
         """The examples that resemble a changed skill, each with the name of its own."""
@@ -93,27 +125,27 @@ class Comparison:
             return firsts[:SAMPLED]
         if not self._changed_entries:
             return []
-        held = np.zeros(BUCKETS, bool)
-        for batch in batches(self._changed_entries, 100):
-            held[ngrams([text for entry in batch for text in entry.texts]).buckets] = True
+        changed = Segment(self._changed_entries)
         return [
             (text, entry.name)
             for batch in batches(self._after.index.live, 100)
-            for entry, text in self._resembling(batch, held)
+            for entry, text in self._resembling(batch, changed)
         ]
 
-    def _resembling(self, entries: Sequence[Entry], held: Mask) -> Iterator[tuple[Entry, str]]:
+    def _resembling(
+        self, entries: Sequence[Entry], changed: Segment
+    ) -> Iterator[tuple[Entry, str]]:
         owned = [(entry, text) for entry in entries for text in entry.examples]
-        if not owned:
-            return
-        rows, buckets, _counts = ngrams([text for _entry, text in owned])
-        weights = self._after.index.idf(buckets)
-        shared, whole = (
-            np.bincount(rows, w, len(owned)) for w in (weights * held[buckets], weights)
-        )
-        alike = shared > SHARED_NGRAMS * whole
         vectors = np.vstack([e.vectors[len(e.texts) - len(e.examples) :] for e in entries])
         floor = self._after.catalogue.embedding_floor
-        for changed in self._changed_entries:
-            alike |= (vectors @ changed.vectors.T).max(1) > floor + SAME_MEANING * (1 - floor)
-        yield from (owned[row] for row in np.flatnonzero(alike))
+        alike = np.zeros(len(owned), bool)
+        for start in range(0, len(changed.vectors), 2000):
+            cosines = vectors @ changed.vectors[start : start + 2000].T
+            alike |= cosines.max(1) > floor + SAME_MEANING * (1 - floor)
+        for row, grams in enumerate(grams_of([text for _entry, text in owned])):
+            weights = self._after.index.idf(buckets := grams.buckets.astype(np.int64))
+            if (
+                alike[row]
+                or changed.coverage(buckets, weights).max() > SHARED_NGRAMS * weights.sum()
+            ):
+                yield owned[row]

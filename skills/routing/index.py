@@ -5,10 +5,9 @@ rows, and keeps the edited skills in a small second segment. Scores do not depen
 segment a skill is in, so every process gives the same answer whatever it has been through.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +15,16 @@ from numpy.typing import NDArray
 from skills.batches import batches
 from skills.embedding.encoders import Vectors
 from skills.routing.ngrams import BITS, BUCKETS, Integers, ngrams
+from skills.routing.overlaps import Floats, Overlaps
+from skills.routing.postings import Postings
 from skills.routing.results import NO_FILTERS, Entry, Filters
 
 MOST_RECENT = 200  # edited skills kept apart before the segments are merged
+MOST_TEXTS_COMPARED = 2500  # up to here, every pair's overlap is kept: 25 MB
 _SATURATION = 0.25  # An n-gram in one text counts 0.8; in many, nearly 1.
 
 Mask = NDArray[np.bool_]
-Floats = NDArray[np.floating[Any]]
+Nearest = tuple[Floats, Integers]  # texts' cosines, and their skills' places
 
 
 def _postings(entries: Sequence[Entry]) -> tuple[Integers, Integers, Integers]:
@@ -69,32 +71,18 @@ class Segment:
             packed.resize(len(packed) + len(more), refcheck=False)  # Grows without a second copy.
             packed[len(packed) - len(more) :] = more
         packed.sort()
-        self._postings, buckets = packed.astype("<i8", copy=False).view("<u4").reshape(-1, 2).T
-        self._postings = self._postings.copy()
-        firsts = np.flatnonzero(np.r_[len(buckets) > 0, buckets[1:] != buckets[:-1]])
-        # One entry past the end, where a search for an unknown bucket may land.
-        self._buckets = np.r_[buckets[firsts], BUCKETS].astype(np.int64)
-        self._starts = np.r_[firsts, len(buckets), len(buckets)]
-
-    def holders(self) -> tuple[Integers, Integers]:
-        """The buckets in use, and how many skills have each."""
-        return self._buckets[:-1], np.diff(self._starts[:-1])
+        holders, buckets = packed.astype("<i8", copy=False).view("<u4").reshape(-1, 2).T
+        self.postings, self._holders = Postings(buckets), holders.copy()
 
     def coverage(self, buckets: Integers, shares: Floats) -> Floats:
         if not self.entries:
             return np.zeros(0)
-        places = np.searchsorted(self._buckets, buckets)
-        starts = self._starts[places]
-        sizes = np.where(self._buckets[places] == buckets, self._starts[places + 1] - starts, 0)
-        spans = (
-            self._postings[start : start + size]
-            for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
-            if size
-        )
-        postings = np.concatenate([self._postings[:0], *spans])
-        counts = (postings & 255).astype(np.float32)
+        starts, sizes = self.postings.of(buckets)
+        spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
+        holders = np.concatenate([self._holders[:0], *(self._holders[a:b] for a, b in spans)])
+        counts = (holders & 255).astype(np.float32)
         gains = np.repeat(shares, sizes) * counts / (counts + _SATURATION)
-        return np.bincount(postings >> 8, gains, len(self.entries)).astype(float, copy=False)
+        return np.bincount(holders >> 8, gains, len(self.entries)).astype(float, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +96,7 @@ class Index:
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> "Index":
         settled, holders = Segment(entries), np.zeros(BUCKETS, np.int32)
-        buckets, counts = settled.holders()
+        buckets, _starts, counts = settled.postings.in_use()
         holders[buckets] = counts
         return cls(settled, Segment([]), np.ones(len(entries), bool), holders)
 
@@ -159,9 +147,12 @@ class Index:
             mask = self._masks[filters] = self.alive & passing
         return mask
 
-    def idf(self, buckets: Integers) -> Floats:
-        """Rarity among skills, not among texts."""
-        return 1 + np.log((1 + len(self.places)) / (1 + self.holders[buckets]))
+    @cached_property
+    def idf(self) -> Callable[[Integers], Floats]:
+        """Buckets' rarity among skills, not among texts."""
+        # Not a method: overlaps keep it, and a cycle would keep old indexes in memory for long.
+        skills, holders = len(self.places), self.holders
+        return lambda buckets: 1 + np.log((1 + skills) / (1 + holders[buckets]))
 
     def coverage(self, buckets: Integers) -> Floats:
         """For each entry, the weighted share of these n-grams that any of its texts has."""
@@ -173,11 +164,33 @@ class Index:
     def _owners(self) -> Integers:
         return np.append(self.settled.owners, self.recent.owners + len(self.settled.entries))
 
-    def nearest(self, vector: Vectors, allowed: Mask, count: int) -> tuple[Floats, Integers]:
-        """The nearest texts' cosines and skills' places. On PostgreSQL, pgvector does this."""
+    def nearest(self, vectors: Vectors, allowed: Mask, count: int) -> Iterator[Nearest]:
+        """For each vector, the nearest texts. On PostgreSQL, pgvector does this."""
         segments = [s for s in (self.settled, self.recent) if s.entries]
-        cosines = np.concatenate([segment.vectors @ vector for segment in segments])
         rows = np.flatnonzero(allowed[self._owners])
-        if len(rows) > count:
-            rows = rows[np.argpartition(-cosines[rows], count)[:count]]
-        return cosines[rows], self._owners[rows]
+        for cosines in np.hstack([vectors @ segment.vectors.T for segment in segments]):
+            found = rows[highest(cosines[rows], count)]
+            yield cosines[found], self._owners[found]
+
+    def overlaps(self, places: list[int], picked: list[Integers]) -> tuple[Overlaps, Integers]:
+        """Overlaps that cover the picked texts of these entries, and those texts' rows in them."""
+        sizes = [len(rows) for rows in picked]
+        if len(self._owners) <= MOST_TEXTS_COMPARED:
+            firsts = self._owners.searchsorted(places)
+            return self._all_overlaps, np.repeat(firsts, sizes) + np.concatenate(picked)
+        groups = (
+            [self.entries[place].texts[row] for row in rows.tolist()]
+            for place, rows in zip(places, picked, strict=True)
+        )
+        return Overlaps(groups, self.idf), np.arange(sum(sizes))
+
+    @cached_property
+    def _all_overlaps(self) -> Overlaps:
+        return Overlaps((entry.texts for entry in self.entries), self.idf)
+
+
+def highest(values: Floats, count: int) -> Integers:
+    """The places of the `count` highest, and of any that tie with the last, in no order."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    return np.flatnonzero(values >= np.partition(values, -count)[-count])

@@ -15,6 +15,16 @@ _MOST_FLOATS_KEPT = 4_000_000  # 16 MB: 10,000 texts with the default model
 _embedded: dict[tuple[str, str], Vectors] = {}
 
 
+def vectors_in(entries: Sequence[Entry], texts: Collection[str]) -> dict[str, Vectors]:
+    """By text, for those that the entries have embedded."""
+    return {
+        text: entry.vectors[row]
+        for entry in entries
+        for row, text in enumerate(entry.texts)
+        if text in texts and entry.vectors[row].any()
+    }
+
+
 def vectors_for(catalogue: Catalogue, texts: Collection[str]) -> dict[str, Vectors]:
     """By text, and without those that the model cannot be asked for now.
 
@@ -26,10 +36,8 @@ def vectors_for(catalogue: Catalogue, texts: Collection[str]) -> dict[str, Vecto
     if not (model and missing):
         return found
     try:
-        fresh = provider.embed(model, missing, hurry=True)
+        fresh = provider.embed(model, missing, dimensions, hurry=True)
     except EmbeddingUnavailable:
-        return found
-    if fresh.shape[1] != dimensions:
         return found
     if len(_embedded) * dimensions > _MOST_FLOATS_KEPT:
         _embedded.clear()
@@ -51,14 +59,9 @@ def laid_over(
         for number, version in enumerate(versions)
     ]
     ids = {fields["skill_id"] for fields in described}
-    vectors = {
-        text: vector
-        for entry in index.live
-        if entry.skill_id in ids
-        for text, vector in zip(entry.texts, entry.vectors, strict=True)
-        if vector.any()
-    }
-    new = [text for fields in described for text in fields["texts"] if text not in vectors]
+    texts = {text: None for fields in described for text in fields["texts"]}
+    vectors = vectors_in([entry for entry in index.live if entry.skill_id in ids], texts)
+    new = [text for text in texts if text not in vectors]
     vectors |= vectors_for(catalogue, new)
     blank = np.zeros(catalogue.embedding_dimensions, np.float32)
     entries = [

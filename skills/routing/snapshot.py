@@ -39,11 +39,16 @@ def _load_entries(skills: list[Skill], catalogue: Catalogue) -> list[Entry]:
         for fields, end in zip(described, ends, strict=True)
     ]
     for batch in batches(entries, 100):
-        by_version = {entry.indexed_id: entry for entry in batch}
-        rows = Example.objects.filter(model=catalogue.embedding_model, version__in=by_version)
+        places = {
+            (entry.indexed_id, text): vector
+            for entry in batch
+            for text, vector in zip(entry.texts, entry.vectors, strict=True)
+        }
+        versions = [entry.indexed_id for entry in batch]
+        rows = Example.objects.filter(model=catalogue.embedding_model, version__in=versions)
         for version_id, text, vector in rows.values_list("version", "text", "vector"):
-            if text in (entry := by_version[version_id]).texts:
-                entry.vectors[entry.texts.index(text)] = vector
+            if (place := places.get((version_id, text))) is not None:
+                place[:] = vector
     return entries
 
 
