@@ -5,9 +5,9 @@ import os
 import sys
 import time
 from pathlib import Path
+from statistics import fmean
 
 import django
-import numpy as np
 
 
 def recall(texts: list[str]) -> dict[str, float]:
@@ -28,7 +28,7 @@ def recall(texts: list[str]) -> dict[str, float]:
         shares.append(hits / min(NEAREST_TEXTS, len(exact)))
     exactly = Searcher(snapshot)
     same = [router.search(text).claimed == exactly.rank(text, count=5).claimed for text in texts]
-    return {"recall": float(np.mean(shares)), "same_skill": float(np.mean(same))}
+    return {"recall": fmean(shares), "same_skill": fmean(same)}
 
 
 def main(queries: str) -> None:

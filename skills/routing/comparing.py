@@ -15,6 +15,7 @@ import numpy as np
 from skills.batches import batches
 from skills.routing.index import Index, Segment
 from skills.routing.messages import gist
+from skills.routing.ngrams import ngrams
 from skills.routing.overlaps import grams_of
 from skills.routing.overlay import vectors_for, vectors_in
 from skills.routing.rerank import Query, Shortlist
@@ -24,7 +25,8 @@ from skills.routing.snapshot import Snapshot
 
 CLOSE_CALL = 0.05
 # An example is in the index, where it outscores any skill that does not nearly repeat it.
-SHARED_NGRAMS = 0.32  # as coverage, where an n-gram in one text counts 0.8
+SHARED_NGRAMS = 0.4
+_AS_COVERAGE = SHARED_NGRAMS * 0.8  # where an n-gram in one text counts 0.8
 SAME_MEANING = 0.85
 SAMPLED = 100  # examples, for a change that touches every skill
 
@@ -132,9 +134,7 @@ class Comparison:
             for entry, text in self._resembling(batch, changed)
         ]
 
-    def _resembling(
-        self, entries: Sequence[Entry], changed: Segment
-    ) -> Iterator[tuple[Entry, str]]:
+    def _resembling(self, entries: Sequence[Entry], changed: Segment) -> list[tuple[Entry, str]]:
         owned = [(entry, text) for entry in entries for text in entry.examples]
         vectors = np.vstack([e.vectors[len(e.texts) - len(e.examples) :] for e in entries])
         floor = self._after.catalogue.embedding_floor
@@ -142,10 +142,12 @@ class Comparison:
         for start in range(0, len(changed.vectors), 2000):
             cosines = vectors @ changed.vectors[start : start + 2000].T
             alike |= cosines.max(1) > floor + SAME_MEANING * (1 - floor)
-        for row, grams in enumerate(grams_of([text for _entry, text in owned])):
-            weights = self._after.index.idf(buckets := grams.buckets.astype(np.int64))
-            if (
-                alike[row]
-                or changed.coverage(buckets, weights).max() > SHARED_NGRAMS * weights.sum()
-            ):
-                yield owned[row]
+        rows, buckets, _counts = ngrams([text for _entry, text in owned])
+        weights = self._after.index.idf(buckets)
+        weights /= np.bincount(rows, weights)[rows]
+        is_held = changed.postings.of(buckets)[1] > 0
+        # Many skills together have most n-grams of any text, so it is then asked of each alone.
+        for row in np.flatnonzero(np.bincount(rows, weights * is_held) > SHARED_NGRAMS):
+            own = slice(*rows.searchsorted([row, row + 1]))
+            alike[row] |= changed.coverage(buckets[own], weights[own]).max() > _AS_COVERAGE
+        return [owned[row] for row in np.flatnonzero(alike)]

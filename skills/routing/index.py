@@ -78,7 +78,7 @@ class Segment:
         if not self.entries:
             return np.zeros(0)
         starts, sizes = self.postings.of(buckets)
-        spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
+        spans = np.c_[starts, starts + sizes][sizes > 0].tolist()
         holders = np.concatenate([self._holders[:0], *(self._holders[a:b] for a, b in spans)])
         counts = (holders & 255).astype(np.float32)
         gains = np.repeat(shares, sizes) * counts / (counts + _SATURATION)
