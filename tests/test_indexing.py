@@ -13,7 +13,7 @@ from skills import registry, tasks
 from skills.embedding import encoders, provider
 from skills.formats.readers import read_path
 from skills.models import Catalogue, Example, Skill
-from skills.routing import router
+from skills.routing import router, snapshot
 from tests.scripted_embeddings import ScriptedEmbeddings
 from tests.site import ROOT, Site, eventually
 from tests.skill_files import CATALOGUE, published, write_jsonl
@@ -178,6 +178,26 @@ def test_the_converted_tokenizer_agrees_with_the_models_own(encoder):
     ids_of = encoders._tokenizer(provider.folder_of(model))
 
     assert [ids_of(text) for text in texts] == [own.encode(text).ids for text in texts]
+
+
+@pytest.mark.parametrize("model", ["dim-64", "dim-8"])
+def test_a_swap_while_the_index_loads_is_taken_in(indexed, settings, monkeypatch, model):
+    load = snapshot._load_entries
+
+    def swap_then_load(*arguments):
+        monkeypatch.undo()
+        settings.EMBEDDING_MODEL = model
+        edit("lunch", examples=["회의실 예약"])
+        registry.retire([Skill.objects.get(name="parking").pk])
+        tasks.index_now()
+        return load(*arguments)
+
+    monkeypatch.setattr(snapshot, "_load_entries", swap_then_load)
+    router.forget()
+
+    found = router.search("회의실 예약")
+    assert [match.name for match in found.matches] == ["lunch", "payslip"]
+    assert found.matches[0].nearest[0] == ("회의실 예약", 1.0)
 
 
 def test_the_key_goes_only_to_the_configured_endpoint(indexed, endpoint, settings):

@@ -73,21 +73,38 @@ def entry_fields(skill_id: int, published: SkillVersion, indexed: SkillVersion) 
     }
 
 
-def _advance(last: Snapshot | None, catalogue: Catalogue) -> Snapshot:
-    if last and (
-        last.catalogue.embedding_model != catalogue.embedding_model
-        or last.catalogue.generation > catalogue.generation  # A backup was restored.
-    ):
-        last = None
+def _follows(earlier: Catalogue, later: Catalogue) -> bool:
+    """Not if the model has changed, or a backup was restored."""
+    return (
+        earlier.embedding_model == later.embedding_model and earlier.generation <= later.generation
+    )
+
+
+def _changes(since: Catalogue | None, catalogue: Catalogue) -> dict[int, Entry | None]:
+    """By skill id, with None for one that is not in the index."""
     # One query, and versions never change: so this is the catalogue as it was at one moment.
     skills = Skill.objects.only("published", "indexed").order_by("pk")
-    changed = list(skills.filter(generation__gt=last.catalogue.generation) if last else skills)
+    changed = list(skills.filter(generation__gt=since.generation) if since else skills)
     entries = _load_entries([skill for skill in changed if skill.indexed_id], catalogue)
+    return dict.fromkeys(skill.pk for skill in changed) | {e.skill_id: e for e in entries}
+
+
+def _advance(last: Snapshot | None, catalogue: Catalogue) -> Snapshot:
+    last = last if last and _follows(last.catalogue, catalogue) else None
+    changes = _changes(last.catalogue if last else None, catalogue)
+    # A swap meanwhile may have deleted vectors that had yet to be read. Look before building:
+    # one index built on another, while a third is in use, would hold the vectors three times.
+    if (latest := Catalogue.load()).generation != catalogue.generation:
+        if not _follows(catalogue, latest):
+            changes.clear()
+            return _advance(None, latest)
+        changes |= _changes(catalogue, latest)
+    entries = [entry for entry in changes.values() if entry]
     if last is None:
-        return Snapshot(catalogue, Index.of(entries))
-    if not changed:
-        return Snapshot(catalogue, last.index)
-    return Snapshot(catalogue, last.index.with_changes(entries, gone=[s.pk for s in changed]))
+        return Snapshot(latest, Index.of(entries))
+    return Snapshot(
+        latest, last.index.with_changes(entries, gone=changes) if changes else last.index
+    )
 
 
 def _stored_generation() -> int:
@@ -130,9 +147,6 @@ class Keeper:
                 self._loading_since = time.monotonic()
                 try:
                     snapshot = _advance(snapshot, catalogue)
-                    # A swap during the load may have deleted vectors that it had yet to read.
-                    if (latest := Catalogue.load()).generation != catalogue.generation:
-                        snapshot = _advance(snapshot, latest)
                 finally:
                     self._loading_since = 0
             with self._loaded:
