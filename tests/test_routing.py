@@ -143,6 +143,7 @@ def test_a_large_catalogue_is_scored_as_a_small_one_is(hybrid, command, tmp_path
 
     small = scores()
     monkeypatch.setattr(index, "MOST_TEXTS_COMPARED", 0)
+    router.forget()
 
     assert scores() == pytest.approx(small, abs=2e-4)
 

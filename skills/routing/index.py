@@ -20,7 +20,8 @@ from skills.routing.postings import Postings
 from skills.routing.results import NO_FILTERS, Entry, Filters
 
 MOST_RECENT = 200  # edited skills kept apart before the segments are merged
-MOST_TEXTS_COMPARED = 2500  # up to here, every pair's overlap is kept: 25 MB
+# Up to both, every pair of texts' overlap is kept, in at most 25 MB.
+MOST_TEXTS_COMPARED, MOST_CHARACTERS_COMPARED = 2500, 80_000
 _SATURATION = 0.25  # An n-gram in one text counts 0.8; in many, nearly 1.
 
 Mask = NDArray[np.bool_]
@@ -175,7 +176,7 @@ class Index:
     def overlaps(self, places: list[int], picked: list[Integers]) -> tuple[Overlaps, Integers]:
         """Overlaps that cover the picked texts of these entries, and those texts' rows in them."""
         sizes = [len(rows) for rows in picked]
-        if len(self._owners) <= MOST_TEXTS_COMPARED:
+        if self._all_overlaps:
             firsts = self._owners.searchsorted(places)
             return self._all_overlaps, np.repeat(firsts, sizes) + np.concatenate(picked)
         groups = (
@@ -185,8 +186,12 @@ class Index:
         return Overlaps(groups, self.idf), np.arange(sum(sizes))
 
     @cached_property
-    def _all_overlaps(self) -> Overlaps:
-        return Overlaps((entry.texts for entry in self.entries), self.idf)
+    def _all_overlaps(self) -> Overlaps | None:
+        groups = [entry.texts for entry in self.entries]
+        is_small = len(self._owners) <= MOST_TEXTS_COMPARED and (
+            sum(len(text) for texts in groups for text in texts) <= MOST_CHARACTERS_COMPARED
+        )
+        return Overlaps(groups, self.idf) if is_small else None
 
 
 def highest(values: Floats, count: int) -> Integers:

@@ -14,7 +14,7 @@ Floats = NDArray[np.floating[Any]]
 
 # An n-gram in under one text in this many is quicker to add pair by pair than to multiply out.
 _RARE = 32
-_MOST_GROUPS_KEPT = 2000
+_MOST_NGRAMS_KEPT = 2_500_000  # 20 MB: some 2,000 skills
 
 
 class Counted(NamedTuple):
@@ -42,7 +42,7 @@ def _count_once(groups: list[tuple[str, ...]]) -> list[Counted]:
     found = {group: kept for group in groups if (kept := _kept.get(group))}
     if missing := [group for group in groups if group not in found]:
         found.update(zip(missing, _count(missing), strict=True))
-        if len(_kept) > _MOST_GROUPS_KEPT:
+        if sum(len(each.buckets) for each in list(_kept.values())) > _MOST_NGRAMS_KEPT:
             _kept.clear()
         _kept.update(found)
     return [found[group] for group in groups]
@@ -70,21 +70,26 @@ class Overlaps:
         self._cosines = self._multiplied(len(lengths), starts, sizes)
 
     def _multiplied(self, count: int, starts: Integers, sizes: Integers) -> Floats:
-        rows, values = self._rows, self._values
+        rows, values = self._rows, self._values.astype(np.float32)
         is_common = sizes > max(1, count // _RARE)
         common = _spans(starts[is_common], sizes[is_common])
         matrix = np.zeros((is_common.sum(), count), np.float32)
         matrix[np.repeat(np.arange(len(matrix)), sizes[is_common]), rows[common]] = values[common]
 
         starts, sizes = starts[~is_common], sizes[~is_common]
-        firsts = _spans(starts, sizes - 1)
-        later = np.repeat(starts + sizes, sizes - 1) - firsts - 1
-        one, other = np.repeat(firsts, later), _spans(firsts + 1, later)
-        half = np.zeros((count, count), np.float32)
-        products = (values[one] * values[other]).astype(np.float32)
-        np.add.at(half.reshape(-1), rows[one] * count + rows[other], products)
+        one, ends = _spans(starts, sizes - 1), np.repeat(starts + sizes, sizes - 1)
+        half, gap = np.zeros((count, count), np.float32), 1
+        # Each holder with the next, then with the next but one: all pairs at once would be many.
+        while len(one):
+            products = values[one] * values[one + gap]
+            np.add.at(half.reshape(-1), rows[one] * count + rows[one + gap], products)
+            gap += 1
+            has_more = one + gap < ends
+            one, ends = one[has_more], ends[has_more]
 
-        cosines: Floats = matrix.T @ matrix + half + half.T
+        cosines: Floats = matrix.T @ matrix
+        cosines += half
+        cosines += half.T
         np.fill_diagonal(cosines, np.bincount(rows, values**2, count))
         return cosines
 
