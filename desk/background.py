@@ -39,6 +39,7 @@ def start() -> None:
         return
     _threads = ThreadPoolExecutor(2, thread_name_prefix="task")
     current_app.loader.import_default_modules()
+    current_app.backend  # noqa: B018 - found once, before the threads all look for it
     for entry in settings.CELERY_BEAT_SCHEDULE.values():
         job = (current_app.tasks[entry["task"]], entry["schedule"])
         threading.Thread(target=_repeat, args=job, name="schedule", daemon=True).start()

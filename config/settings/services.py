@@ -58,6 +58,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
 }
 CELERY_TASK_PUBLISH_RETRY = False  # The schedule below catches up on whatever is lost.
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_BACKEND_THREAD_SAFE = True  # There is none, and each thread would search for it.
 CELERY_WORKER_POOL = "threads"  # One copy of the embedding model, not one per process.
 CELERY_WORKER_CONCURRENCY = 4
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False  # Ours keeps customers' words out.
