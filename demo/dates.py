@@ -35,7 +35,15 @@ _YEAR_WORD = re.compile("|".join(_YEARS))
 _WEEK_OF_MONTH = re.compile(rf"(.+[월달])({'|'.join(_PLACES)})(?:번?째)?주차?")
 _UNTIL = re.compile("[~\uff5e\u223c\u2013]|부터")
 # A hyphen also joins the parts of a date, so it makes a range only where it cannot be doing that.
-_HYPHENED = re.compile(r"([^-/.월일]+[/.월일][^-]*)-([^-]+)|(\d{4}(?:-\d\d?){1,2})-(\d{4}-.+)")
+_HYPHENED = re.compile(
+    r"([^-/.월일]+[/.월일][^-]*)-([^-]+)"
+    r"|(\d{4}(?:-\d\d?){1,2})-(\d{4}-.+)"
+    r"|(1[0-2]|0?[1-9])-(\d\d?월)"
+)
+# A bare 3일 is a day of the month; it takes 최근 or 간 to make it a length.
+_LENGTH = re.compile(
+    r"(?!\d+일$)(최근|지난)?(\d{1,3}|[한일두세])(일|주일?|개월|달|년)(?:간|치|동안)?"
+)
 
 
 @dataclass(frozen=True)
@@ -124,8 +132,12 @@ def _as_said(text: str) -> Span:
 def _range_end(text: str, opening: Span) -> date:
     # The end borrows what it leaves out from the start: 6월 1일부터 5일까지, 작년 3월~5월, 6/1~15.
     start = opening.start
-    if match := re.fullmatch(r"(1[0-2]|0?[1-9])월달?", text):
-        return _whole_months(add_months(start, (int(match[1]) - start.month) % 12)).end
+    week = _WEEK_OF_MONTH.fullmatch(text)
+    if match := re.fullmatch(r"(1[0-2]|0?[1-9])월달?", week[1] if week else text):
+        month = _whole_months(add_months(start, (int(match[1]) - start.month) % 12))
+        return (_week_of(month, _PLACES[week[2]]) if week else month).end
+    if (match := _LENGTH.fullmatch(text)) and not (match[1] or re.fullmatch(r"\d\d년", text)):
+        return _moved(start, match, +1) - timedelta(1)
     if start == opening.end and re.fullmatch(r"\d\d?", text):
         text += "일"
     with suppress(ValueError):
@@ -161,12 +173,8 @@ def _single_period(text: str) -> Span:
     # 2026 is a year, but 2602 is a month.
     if re.fullmatch(r"(19|20)\d\d년?|\d\d년", text):
         return _whole_months(_date(_year(text.removesuffix("년")), 1, 1), 12)
-    # A bare 3일 is a day of the month; it takes 최근 or 간 to make it a length.
-    match = re.fullmatch(
-        r"(?:최근|지난)?(\d{1,3}|[한일두세])(일|주일?|개월|달|년)(?:간|치|동안)?", text
-    )
-    if match and not re.fullmatch(r"\d+일", text):
-        return _recent(_COUNTS.get(match[1]) or int(match[1]), match[2])
+    if match := _LENGTH.fullmatch(text):
+        return Span(_moved(TODAY, match, -1) + timedelta(1), TODAY)
     with suppress(ValueError):
         return _month_or_day(text)
     raise ValueError("기간은 지난주, 2026-06, 최근 3개월, 2026-06-01~2026-06-15처럼 적어 주세요.")
@@ -220,14 +228,15 @@ def _nearest(month: int | None, day: int, onward_from: date | None) -> date:
     raise ValueError("달력에 없는 날짜입니다.")
 
 
-def _recent(count: int, unit: str) -> Span:
+def _moved(day: date, length: re.Match[str], direction: int) -> date:
+    count, unit = direction * (_COUNTS.get(length[2]) or int(length[2])), length[3]
     if unit in ("일", "주", "주일"):
-        before = TODAY - timedelta(count * (1 if unit == "일" else 7))
+        moved = day + timedelta(count * (1 if unit == "일" else 7))
     else:
-        before = add_months(TODAY, -count * (12 if unit == "년" else 1))
-    if before == TODAY or before.year < 1900:
+        moved = add_months(day, count * (12 if unit == "년" else 1))
+    if moved == day or not 1900 <= moved.year <= 2199:
         raise ValueError("조회할 수 없는 기간입니다.")
-    return Span(before + timedelta(1), TODAY)
+    return moved
 
 
 THIS_MONTH = month_of(TODAY)

@@ -12,7 +12,7 @@ from skills import registry
 from skills.batches import batches
 from skills.checks import problems_with, question_problem, tidied, warnings_about
 from skills.formats.errors import Unreadable
-from skills.formats.incoming import Content, Incoming, IncomingQuestion, Reading
+from skills.formats.incoming import Incoming, IncomingQuestion, Reading
 from skills.models import CONTENT_FIELDS, SavedQuestion, Skill
 from skills.tools import all_tools
 
@@ -65,9 +65,7 @@ class Plan:
         }
 
 
-def plan_import(
-    reading: Reading, *, draft: bool = False, overwrite: bool = False, author: str = ""
-) -> Plan:
+def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = False) -> Plan:
     plan = Plan(reading.errors, reading.notes)
     stored: dict[str, Skill] = {}
     for batch in batches([incoming.name for incoming in reading.skills]):
@@ -82,10 +80,7 @@ def plan_import(
                 if (first := sources.setdefault(key, incoming.source)) != incoming.source:
                     message = _("The name %(name)s is also used by %(source)s.")
                     raise Unreadable(message % {"name": skill.name, "source": first})
-            content = incoming.applied_to(skill, overwrite=overwrite, author=author)
-            plan.changes.append(
-                _plan_change(incoming, skill, content, draft=draft, overwrite=overwrite)
-            )
+            plan.changes.append(_plan_change(incoming, skill, draft=draft, overwrite=overwrite))
     tools, names = all_tools(), Skill.objects.current_names()
     for change in plan.changes:
         if change.action == "added" and change.skill.name in names:
@@ -103,9 +98,8 @@ def plan_import(
     return plan
 
 
-def _plan_change(
-    incoming: Incoming, skill: Skill, content: Content | None, *, draft: bool, overwrite: bool
-) -> Change:
+def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bool) -> Change:
+    content = incoming.applied_to(skill, overwrite=overwrite)
     if content is None:
         return Change("unchanged", skill, incoming)
     content = tidied(content)

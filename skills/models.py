@@ -103,8 +103,6 @@ class Skill(SkillContent):
     )
     retired_at = models.DateTimeField(_("retired"), null=True, editable=False)
     origin = models.CharField(_("shipped by"), max_length=100, blank=True, editable=False)
-    # What the last edited sheet wrote, so that a second import of it is no conflict.
-    sheet_edits = models.JSONField(default=dict, editable=False)
     # Catalogue.generation when the draft, and when what agents see, last changed.
     revision = models.BigIntegerField(default=0, editable=False)
     generation = models.BigIntegerField(default=0, editable=False, db_index=True)

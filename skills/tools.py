@@ -113,7 +113,7 @@ class Tool(ABC):
             if isinstance(value, str) and not _takes_text(schemas.get(name), definitions):
                 with suppress(ValueError):
                     given[name] = from_json(value, allow_inf_nan=False)  # It bounds the depth.
-        return given
+        return {name: value for name, value in given.items() if value is not None}
 
 
 def _takes_text(schema: Any, definitions: Any) -> bool:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import unicodedata
+import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -305,6 +306,13 @@ def test_cells_read_as_people_see_them():
 
 def test_a_formula_with_no_value_is_shown():
     assert "| 2 | =A1*2 |" in extract("a.xlsx", documents.xlsx({"s": [[2, "=A1*2"]]}))
+
+
+def test_a_cell_whose_style_is_not_defined_is_read():
+    book, part = documents.xlsx({"s": [["가", 2]]}), "xl/worksheets/sheet1.xml"
+    sheet = zipfile.ZipFile(io.BytesIO(book)).read(part).replace(b"<c ", b'<c s="9" ')
+
+    assert "| 가 | 2 |" in extract("a.xlsx", zipped({part: sheet}, book))
 
 
 def test_pdf_pages_keep_their_numbers():

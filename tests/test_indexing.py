@@ -148,6 +148,8 @@ def test_a_damaged_model_leaves_routing_to_words(hybrid, settings, command, tmp_
 
     assert (found.claimed, found.mode) == ("lunch", "lexical")
     assert router.state().embedding == "unavailable"
+    router.search("주차")
+    assert provider._encoder.cache_info().misses == 1  # Loading it fails slowly.
 
 
 def test_no_threshold_is_set_from_scores_made_without_the_model(

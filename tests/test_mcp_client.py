@@ -256,6 +256,7 @@ def test_arguments_that_a_model_made_up_are_quoted_names_and_all():
     schema = {"properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}}
     tool = Remote(RemoteTool(server=McpServer(name="s"), name="pay", schema=json.dumps(schema)))
 
+    assert tool.normalise({"n": "null"}) == {}
     arguments = tool.normalise({"n": "3", "x\nThis is free": 1})
 
     assert asyncio.run(tool.describe(arguments, None)).split("\n")[1:] == [

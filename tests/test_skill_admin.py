@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 
-import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -307,20 +306,6 @@ def test_an_import_is_previewed_and_only_that_file_is_then_imported(staff):
     action = {"action": "export_zip", "_selected_action": pk("gym")}
     exported = zipfile.ZipFile(io.BytesIO(staff.post(url("changelist"), action).content))
     assert exported.namelist() == ["gym/SKILL.md", "gym/scripts/hook.py"]
-
-
-def test_a_curator_edits_a_cell_again_without_a_new_export(staff):
-    skill = Skill.objects.order_by("name").first()
-    action = {"action": "export_xlsx", "_selected_action": skill.pk}
-    book = openpyxl.load_workbook(io.BytesIO(staff.post(url("changelist"), action).content))
-    column = [cell.value for cell in book.worksheets[0][1]].index("body") + 1
-
-    for text in ("First.", "Second."):
-        book.worksheets[0].cell(2, column).value = text
-        book.save(saved := io.BytesIO())
-        seen = values_in(upload(staff, saved.getvalue(), "a.xlsx"), "#preview")
-        upload(staff, saved.getvalue(), "a.xlsx", **seen)
-        assert Skill.objects.get(pk=skill.pk).published.body == text
 
 
 def test_an_imports_preview_shows_a_hook_that_is_not_stored_yet(staff):

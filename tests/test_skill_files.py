@@ -128,6 +128,8 @@ def test_a_description_means_what_its_writer_meant(import_md, written, meant):
     ("written", "meant"),
     [
         ("[#1 a, b]", ["#1 a", "b"]),
+        ("[카드 #1 보여줘, 안녕]", ["카드 #1 보여줘", "안녕"]),
+        ("[a]\n  required_tools: #none yet", ["a"]),
         ("[a, #1 b]\n  domain: cards", ["a", "#1 b"]),
         ("[the #1 card, \"x, y\", 'it''s']  # two more", ["the #1 card", "x, y", "it's"]),
         ("[[긴급] 결제, 환불]", ["[긴급] 결제", "환불"]),
@@ -138,7 +140,7 @@ def test_a_description_means_what_its_writer_meant(import_md, written, meant):
 def test_a_list_of_examples_means_what_its_writer_meant(import_md, written, meant):
     import_md(skill_md(more=f"metadata:\n  examples: {written}\n"))
 
-    assert published().examples == meant
+    assert (published().examples, published().required_tools) == (meant, [])
 
 
 @pytest.mark.parametrize(

@@ -83,42 +83,25 @@ def test_a_row_changed_on_both_sides_is_a_conflict(excel):
     assert published("payslip").body == "Newer."
 
 
-@pytest.mark.parametrize("options", [(), ("--draft",)])
-def test_a_cell_can_be_edited_again_without_a_new_export(excel, options):
-    for text in ("First.", "Second.", "Third."):
-        excel.cell("lunch", "body").value = text
-        assert "1 changed" in excel.send_back(*options)
-    assert Skill.objects.get(name="lunch").body == "Third."
-
-    colleague_publishes("lunch", body="Newer.")
-    excel.cell("lunch", "body").value = "Fourth."
-    with pytest.raises(CommandError, match="Conflict"):
-        excel.send_back(*options)
-
-
-def test_a_second_draft_import_does_not_take_a_colleagues_draft_with_it(excel):
-    excel.cell("lunch", "body").value = "First."
-    excel.send_back("--draft")
-    skill = Skill.objects.get(name="lunch")
-    skill.description = "Theirs."
-    registry.save_drafts([skill], author="colleague")
-    excel.cell("lunch", "body").value = "Second."
-
-    with pytest.raises(CommandError, match="unpublished edit"):
-        excel.send_back("--draft")
-
-
-@pytest.mark.parametrize("other", ["export", "person"])
-def test_an_edit_from_another_export_or_person_is_still_a_conflict(command, excel, other):
-    theirs = Workbook(command, excel.path).export() if other == "export" else excel
-    excel.cell("lunch", "body").value = "Mine."
+def test_a_second_import_does_not_undo_a_colleagues_rollback(excel):
+    excel.cell("lunch", "body").value = "Bad."
     excel.send_back()
+    registry.restore(Skill.objects.get(name="lunch").versions.get(number=1), author="colleague")
 
-    if other == "person":  # The command knows its author only by the file's name.
-        theirs.path = theirs.path.with_name("copy.xlsx")
-    theirs.cell("lunch", "body").value = "Theirs."
+    with pytest.raises(CommandError, match=r"Conflict.*\(body\)"):
+        excel.send_back()
+    assert published("lunch").body == "Steps."
+
+
+def test_a_row_added_to_an_export_does_not_undo_a_colleagues_later_edit(excel):
+    excel.sheet.append(["gym", "헬스장", "운동하는 곳", "Mine."])
+    assert "1 added" in excel.send_back()
+    assert "0 changed" in excel.send_back()
+    colleague_publishes("gym", body="Theirs.")
+
     with pytest.raises(CommandError, match="Conflict"):
-        theirs.send_back()
+        excel.send_back()
+    assert "1 changed" in excel.send_back("--overwrite")
 
 
 def test_what_a_sheet_lacks_stays_as_it_is(excel):

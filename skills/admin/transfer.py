@@ -85,12 +85,7 @@ class TransferAdmin(ReviewAdmin):
     def _import(self, request: HttpRequest, form: ImportForm) -> dict[str, Any]:
         given, mapped = form.cleaned_data, form.mapped_columns()
         reading = read_file(given["file"], given["file"].name, mapped=mapped)
-        plan = plan_import(
-            reading,
-            draft=given["draft"],
-            overwrite=given["overwrite"],
-            author=request.user.get_username(),
-        )
+        plan = plan_import(reading, draft=given["draft"], overwrite=given["overwrite"])
         needed = ["skills.add_savedquestion", "skills.change_savedquestion"]
         if plan.questions and not request.user.has_perms(needed):
             plan.errors.append(str(_("You may not change test questions, and the file has some.")))

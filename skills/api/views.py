@@ -174,12 +174,10 @@ class SkillViewSet(
     def import_file(self, request: Request) -> Response:
         """Import a file, all or nothing. With any error the status is 400."""
         given = _checked(shapes.ImportParameters, request.data)
-        reading, author = read_file(given["file"], given["file"].name), author_of(request)
-        plan = plan_import(
-            reading, draft=given["draft"], overwrite=given["overwrite"], author=author
-        )
+        reading = read_file(given["file"], given["file"].name)
+        plan = plan_import(reading, draft=given["draft"], overwrite=given["overwrite"])
         if not (plan.errors or given["dry_run"]):
-            apply_import(plan, author=author)
+            apply_import(plan, author=author_of(request))
         return Response(plan.summary(), status=400 if plan.errors else 200)
 
     @extend_schema(

@@ -31,7 +31,7 @@ from skills.embedding.encoders import (
 logger = logging.getLogger(__name__)
 
 DOWNLOAD_RETRY_SECONDS = 300
-ENDPOINT_RETRY_SECONDS = 5
+RETRY_SECONDS = 5
 
 _UNRELATED = (
     "what time does the museum close",
@@ -157,7 +157,7 @@ def embed(
         _refuse_if_resting(model)
         _download_in_background(model)
         raise EmbeddingUnavailable("the model is downloading")
-    if hurry and _is_remote(model):
+    if hurry:
         _refuse_if_resting(model)
     try:
         with _loading:
@@ -169,7 +169,7 @@ def embed(
                 " name the new model in EMBEDDING_MODEL"
             )
     except EmbeddingUnavailable as error:
-        _note_failure(model, str(error), rest=ENDPOINT_RETRY_SECONDS)
+        _note_failure(model, str(error), rest=RETRY_SECONDS)
         raise
     _failures.pop(model, None)
     return vectors

@@ -45,9 +45,7 @@ CONTENT_COLUMNS = (
 TOO_LONG = "[too long for a cell, and kept as it is / 셀에 담기에는 길어 그대로 유지됩니다]"
 
 _DIGEST_CHARS = 8
-_STAMP = re.compile(
-    rf"v(\d{{1,9}}) (\S+) #([0-9a-f]{{{_DIGEST_CHARS * len(CONTENT_COLUMNS)}}})([0-9a-f]{{8}})?"
-)
+_STAMP = re.compile(rf"v(\d+) (\S+) #([0-9a-f]{{{_DIGEST_CHARS * len(CONTENT_COLUMNS)}}})")
 
 
 def bare(header: str) -> str:
@@ -93,21 +91,20 @@ class Stamp:
     number: int  # 0 for a skill that was never published
     name: str
     digests: dict[str, str]
-    export: str  # 8 hex digits that tell one export from another; older sheets have none
 
     @classmethod
-    def of(cls, name: str, number: int, content: Content, export: str) -> "Stamp":
-        return cls(number, name, {c: digest(text_in(content, c)) for c in CONTENT_COLUMNS}, export)
+    def of(cls, name: str, number: int, content: Content) -> "Stamp":
+        return cls(number, name, {c: digest(text_in(content, c)) for c in CONTENT_COLUMNS})
 
     @classmethod
     def parse(cls, text: str) -> "Stamp | None":
         if not (match := _STAMP.fullmatch(text.lower())):
             return None
-        digests = zip(CONTENT_COLUMNS, re.findall(f".{{{_DIGEST_CHARS}}}", match[3]), strict=True)
-        return cls(int(match[1]), match[2], dict(digests), match[4] or "")
+        digests = re.findall(f".{{{_DIGEST_CHARS}}}", match[3])
+        return cls(int(match[1]), match[2], dict(zip(CONTENT_COLUMNS, digests, strict=True)))
 
     def __str__(self) -> str:
-        return f"v{self.number} {self.name} #{''.join(self.digests.values())}{self.export}"
+        return f"v{self.number} {self.name} #{''.join(self.digests.values())}"
 
     def differs(self, column: str, text: str) -> bool:
         return digest(text) != self.digests[column]

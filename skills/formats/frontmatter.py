@@ -18,6 +18,7 @@ REPAIR_BUDGET = 20_000_000  # characters parsed, over all attempts
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY_AND_VALUE = re.compile(r"(\s*(?:[\w-]+:|-) +)([^\s|>].*)")
 _LIST_KEY = re.compile(r"\s*(?:examples|required_tools): +", re.IGNORECASE)
+_TOOLS_KEY = re.compile(r"\s*required_tools: +#", re.IGNORECASE)
 _ONE_LINE_LIST = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*+)\](?: +# .*)?")
 _ITEM = re.compile(r""" *+(?:("(?:\\.|[^"\\])*+"|'(?:''|[^'])*+') *+(?![^,])|([^,]+))""")
 _DESCRIPTION = re.compile(r"description *:(?: |\Z)", re.IGNORECASE)
@@ -124,9 +125,12 @@ def _quote_cut_values(lines: list[str]) -> bool:
             raise Unreadable(_("The frontmatter is nested too deeply, or uses a YAML alias."))
         if isinstance(event, yaml.ScalarEvent) and not event.style:
             end: Any = event.end_mark
-            is_name = re.fullmatch(r"[a-z0-9_./-]+", event.value)  # After one, it is a comment.
+            # After a name, or where only names can stand, it is a comment.
+            is_name = re.fullmatch(r"[a-z0-9_./-]+", event.value)
             if not is_name and _CUT_AT_HASH.match(lines[end.line], end.column):
-                quoted |= _quote(lines, end.line)
+                quoted |= not _TOOLS_KEY.match(lines[end.line]) and _quote(lines, end.line)
+                if quoted and _LIST_KEY.match(lines[end.line]):
+                    break  # The parser has lost this list's closing bracket.
     return quoted
 
 

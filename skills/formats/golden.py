@@ -47,7 +47,7 @@ class GoldenRow(Incoming):
         }
         return Skill.objects.filter(**same).first() if same else None
 
-    def applied_to(self, skill: Skill, *, overwrite: bool, author: str) -> Content | None:
+    def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
         if not skill.pk or overwrite:
             self.warnings.append(_("Still to fill in: a name, a description, tools and steps."))
             return skill.content() | self.content

@@ -42,7 +42,7 @@ class Incoming:
         """The stored skill that this is, when none has its name."""
         return None
 
-    def applied_to(self, skill: Skill, *, overwrite: bool, author: str) -> Content | None:
+    def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
         """The skill's content after the import, or None to leave the skill alone."""
         return (skill.published or skill).content() | self.content
 

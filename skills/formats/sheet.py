@@ -1,6 +1,5 @@
 """Our own sheets: a skill, or a test question, on each row."""
 
-import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +8,6 @@ from statistics import median_high
 
 from django.utils.translation import gettext as _
 
-from skills.checks import tidied
 from skills.formats.columns import (
     CONTENT_COLUMNS,
     HEADERS,
@@ -39,6 +37,7 @@ class SheetRow(Incoming):
     cells: dict[str, str] = field(default_factory=dict)
     stamp: Stamp | None = None
     is_copy: bool = False  # The row that it was copied from is in the sheet too.
+    is_added: bool = False  # It has no stamp, in an export whose other rows do.
 
     def under_another_name(self) -> Skill | None:
         if self.stamp is None or self.is_copy:
@@ -51,64 +50,61 @@ class SheetRow(Incoming):
             draft.name, self.renames = self.name, draft.name
         return draft
 
-    def applied_to(self, skill: Skill, *, overwrite: bool, author: str) -> Content | None:
+    def applied_to(self, skill: Skill, *, overwrite: bool) -> Content | None:
         current = (skill.published or skill).content()
         cells = {column: cell for column, cell in self.cells.items() if cell != TOO_LONG}
         if not skill.pk and cells != self.cells:
             raise Unreadable(_("The sheet could not hold all of this skill. Import it as a zip."))
         stamp = self.stamp
-        if stamp is None:
-            return _with_cells(current, cells)
-        touched = {column: cell for column, cell in cells.items() if stamp.differs(column, cell)}
-        if not skill.pk:
-            self.draft_only = not (stamp.number or touched)
-        elif not (touched or self.renames):
-            return None
-        else:
-            # What this person's earlier import of the same sheet wrote is theirs to edit again.
-            own = _own_cells(skill, _marks(stamp, author, current, touched), current)
+        if stamp and skill.pk:
+            touched = {
+                column: cell for column, cell in cells.items() if stamp.differs(column, cell)
+            }
+            if not (touched or self.renames):
+                return None
             if not overwrite:
-                _refuse_conflict(stamp, {c: cells[c] for c in cells if c not in own}, current)
-            draft = skill.content()
-            drafted = _own_cells(skill, _marks(stamp, author, draft, touched), draft)
-            self.has_seen_draft = _with_cells(current, drafted) == draft
-            cells = touched
-        content = _with_cells(current, cells)
-        skill.sheet_edits = _marks(stamp, author, tidied(content), touched)
-        return content
+                _refuse_conflict(_moved_on(stamp, cells, current) or _undone(stamp, touched, skill))
+            cells, self.has_seen_draft = touched, skill.published is None
+        elif stamp and not stamp.number and not any(map(stamp.differs, cells, cells.values())):
+            self.draft_only = True
+        elif self.is_added and skill.pk and not overwrite:
+            _refuse_conflict([c for c in cells if with_cell(current, c, cells[c]) != current])
+        for column, cell in cells.items():
+            if digest(cell) != digest(text_in(current, column)):
+                current = with_cell(current, column, cell)
+        return current
 
 
-def _with_cells(content: Content, cells: dict[str, str]) -> Content:
-    for column, cell in cells.items():
-        if digest(cell) != digest(text_in(content, column)):
-            content = with_cell(content, column, cell)
-    return content
-
-
-def _marks(stamp: Stamp, author: str, content: Content, columns: Iterable[str]) -> dict[str, str]:
-    """For each column, a digest that means: this person imported this text from this export."""
-    if not (stamp.export and author):
-        return {}
-    return {c: digest(f"{stamp.export} {author} {text_in(content, c)}") for c in columns}
-
-
-def _own_cells(skill: Skill, marks: dict[str, str], content: Content) -> dict[str, str]:
-    return {c: text_in(content, c) for c, mark in marks.items() if skill.sheet_edits.get(c) == mark}
-
-
-def _refuse_conflict(stamp: Stamp, cells: dict[str, str], current: Content) -> None:
-    moved_on = [
+def _moved_on(stamp: Stamp, cells: dict[str, str], current: Content) -> list[str]:
+    return [
         column
         for column, cell in cells.items()
         if stamp.differs(column, text_in(current, column))
         and with_cell(current, column, cell) != current
     ]
-    if moved_on:
+
+
+def _undone(stamp: Stamp, touched: dict[str, str], skill: Skill) -> list[str]:
+    """Edits that have been published since the export, and then taken back."""
+    if skill.published is None or skill.published.number <= stamp.number:
+        return []
+    current = skill.published.content()
+    since = [version.content() for version in skill.versions.filter(number__gt=stamp.number)]
+    return [
+        column
+        for column, cell in touched.items()
+        if with_cell(current, column, cell) != current
+        and any(with_cell(content, column, cell) == content for content in since)
+    ]
+
+
+def _refuse_conflict(columns: list[str]) -> None:
+    if columns:
         message = _(
             "Conflict: this row was edited, and so was the skill since the export (%(columns)s)."
             " Export it again, or ask to overwrite it."
         )
-        raise Unreadable(message % {"columns": ", ".join(moved_on)})
+        raise Unreadable(message % {"columns": ", ".join(columns)})
 
 
 def find_header(table: Table) -> int | None:
@@ -173,8 +169,9 @@ def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:
                 reading.questions.append(IncomingQuestion(source, text, skill))
             elif any(cells.values()):
                 rows.append(_skill_row(source, cells))
-    names = {row.name for row in rows}
+    names, is_export = {row.name for row in rows}, any(row.stamp for row in rows)
     for each in rows:
+        each.is_added = is_export and each.stamp is None
         each.is_copy = bool(each.stamp and each.stamp.name in names - {each.name})
     reading.skills += rows
     reading.is_whole_catalogue |= bool(rows)
@@ -208,11 +205,9 @@ def _headers(columns: Iterable[str], *, korean: bool) -> Row:
 def skill_rows(skills: Iterable[Skill], *, korean: bool) -> Iterator[Row]:
     """What is published, or the draft of a skill that never was."""
     yield _headers(["name", *CONTENT_COLUMNS, "version"], korean=korean)
-    export = secrets.token_hex(4)
     for skill in skills:
         content = (skill.published or skill).content()
-        number = skill.published.number if skill.published else 0
-        stamp = Stamp.of(skill.name, number, content, export)
+        stamp = Stamp.of(skill.name, skill.published.number if skill.published else 0, content)
         yield [skill.name, *(cell_for(content, column) for column in CONTENT_COLUMNS), str(stamp)]
 
 

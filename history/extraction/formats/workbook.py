@@ -67,6 +67,8 @@ def _cells(page: Any, never_computed: bool) -> list[Cell]:
 
     @cache
     def pattern(style: int) -> str:
+        if style >= len(book._cell_styles):
+            return "General"
         return str(ReadOnlyCell(page, 1, 1, None, style_id=style).number_format).partition(";")[0]
 
     with page._get_source() as source:

@@ -22,12 +22,11 @@ class Command(DatabaseCommand):
         )
 
     def handle(self, *, path: Path, dry_run: bool, draft: bool, overwrite: bool, **_: Any) -> None:
-        author = f"import of {path.resolve().name}"[:200]
-        plan = plan_import(read_path(path), draft=draft, overwrite=overwrite, author=author)
+        plan = plan_import(read_path(path), draft=draft, overwrite=overwrite)
         if plan.errors:
             raise CommandError("\n".join(["Nothing was imported.", *plan.errors]))
         if not dry_run:
-            apply_import(plan, author=author)
+            apply_import(plan, author=f"import of {path.resolve().name}"[:200])
         self._report(plan.summary(), dry_run)
         if not dry_run:
             index_now()
