@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 from uuid import UUID
 
 from history.citations import Source
@@ -49,9 +49,7 @@ class SkillChosen:
 
 @dataclass(frozen=True, slots=True)
 class ToolCalled:
-    call_id: str
     name: str
-    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,8 @@ class Shelf:
         self._directives: dict[str, str] = {}  # from skills' own hook scripts
         self._ranked: list[Match] = []
         self._briefed: list[SkillVersion] = []  # in the prompt, whole
+        self._dropped: list[SkillVersion] = []  # from it, for room
+        self._followed: set[str] = set()
         self._listed: list[Match] = []  # in the prompt, by description
         self._loaded: list[SkillVersion] = []  # asked for by the model
         self.claimed: SkillVersion | None = None  # the router's choice, if it is sure enough
@@ -84,8 +86,9 @@ class Shelf:
 
     def drop_weakest(self) -> bool:
         """Make the prompt smaller. Skills stay within reach of load_skill and search_skills."""
-        if len(self._briefed) > 1:
-            self._briefed.pop()
+        if unused := [skill for skill in self._briefed[1:] if skill.name not in self._followed]:
+            self._briefed = [skill for skill in self._briefed if skill is not unused[-1]]
+            self._dropped.insert(0, unused[-1])
             self._list_the_rest()
         elif self._listed:
             self._listed = []
@@ -102,15 +105,19 @@ class Shelf:
     def parts(self) -> list[Part]:
         texts = skill_reading.skills_block(self._briefed, self._listed, sure=bool(self.claimed))
         # A hook knows who is asking, so what it says may be personal.
-        notes = [f"Directives for {name}: {text}\n\n" for name, text in self._directives.items()]
+        shown = self.versions_shown()
+        notes = [f"Directives for {n}: {t}\n\n" for n, t in self._directives.items() if n in shown]
         return [*(Part(text, shared=True) for text in texts), *map(Part, notes)]
 
     def follow(self, tool: str, named: Any) -> SkillVersion | None:
         """The skill whose hooks apply to a call: the one that the model named, if it lists it."""
-        owners = [s for s in [*reversed(self._loaded), *self._briefed] if tool in s.required_tools]
+        # The model may have read a skill before it was dropped.
+        skills = [*reversed(self._loaded), *self._briefed, *self._dropped]
+        owners = [skill for skill in skills if tool in skill.required_tools]
         preferred = [s for name in (named, self._turn.skill) for s in owners if s.name == name]
         skill = next(iter(preferred or owners), None)
         if skill:
+            self._followed.add(skill.name)
             self._turn.follow_skill(skill.name)
         return skill
 

@@ -143,7 +143,7 @@ class Toolbox:
     ) -> Iterator[dict[str, Any]]:
         with self._turn.step(StepKind.TOOL, call.name) as step:
             step.data = {"arguments": "".join(call.fragments) if arguments is None else arguments}
-            self._turn.feed.add(ToolCalled(call.id, call.name, arguments or {}))
+            self._turn.feed.add(ToolCalled(call.name))
             yield step.data
 
 

@@ -1,11 +1,8 @@
-import asyncio
 import os
 from typing import Any
 
 import django
-from async_lru import alru_cache
 from channels.routing import ProtocolTypeRouter
-from django.utils.module_loading import import_string
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django.setup(set_prefix=False)
@@ -16,19 +13,13 @@ from config.lean import LeanFirstHandler  # noqa: E402
 from config.requests import identified  # noqa: E402
 from desk import metrics  # noqa: E402
 from desk.chat.socket import PageSocket  # noqa: E402
+from mcpbridge.server.http import McpApplication  # noqa: E402
 
-site = LeanFirstHandler("config.urls_lean")
-
-
-@alru_cache
-async def mcp() -> Any:
-    """The SDK takes a fifth of start-up to import, and many sites never use it."""
-    return (await asyncio.to_thread(import_string, "mcpbridge.server.http.McpApplication"))()
+site, mcp = LeanFirstHandler("config.urls_lean"), McpApplication()
 
 
 async def http(scope: Any, receive: Any, send: Any) -> None:
-    handler = await mcp() if scope["path"] in ("/mcp", "/mcp/") else site
-    await handler(scope, receive, send)
+    await (mcp if scope["path"] in ("/mcp", "/mcp/") else site)(scope, receive, send)
 
 
 async def websocket(scope: Any, receive: Any, send: Any) -> None:

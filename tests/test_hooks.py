@@ -7,6 +7,7 @@ import sys
 import pytest
 from django.urls import reverse
 
+from agents.models import Agent, ChatModel
 from history.models import Step
 from skills.hooks import sandbox
 from skills.models import HookFailure, Skill
@@ -70,6 +71,27 @@ def test_a_script_runs_at_all_four_stages_of_a_turn(web, model, with_hook):
     assert (allowed["data"], allowed["directive"]) == ("seat ##", "Say it slowly.")
     assert allowed["reply"] == {"phrase_templates": ["success: Done."]}
     assert (denied["code"], denied["message"]) == ("T403", "not that word")
+
+
+@pytest.mark.parametrize("followed_first", [True, False])
+def test_a_skills_hook_still_applies_after_a_long_result_has_crowded_the_prompt(
+    web, model, with_hook, name, make_agent, followed_first
+):
+    best = {"name": f"best-{name}", "description": "열람실 자리", "required_tools": ["echo"]}
+    web.http.post("/api/skills/", json=best), web.http.post(f"/api/skills/best-{name}/publish/")
+    with_hook(ALL_STAGES)
+    eventually(lambda: best["name"] in web.http.get("/api/skills/search/?q=열람실 자리").text)
+    small = ChatModel.objects.create(name=name, base_url=model.url, context_length=8000)
+    agent = make_agent(uses_skills=True, chat_model=small)
+    Agent.objects.get(name=agent).skills.set(Skill.objects.filter(name__endswith=name))
+    long = calls("echo", text="word ", times=9000, skill=name if followed_first else best["name"])
+    model.script(long, calls("echo", text="forbidden", skill=name), says("ok"))
+
+    web.ask("열람실 자리", agent=agent)
+
+    assert model.tool_results()[-1]["code"] == "T403"
+    assert ("append_line" in model.tool_names()) == followed_first
+    assert ("Directives for" in model.texts()[1]) == followed_first
 
 
 def test_a_script_cannot_open_the_gate(web, model, with_hook, name, tmp_path):

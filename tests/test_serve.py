@@ -2,12 +2,13 @@
 
 import re
 import subprocess
+from http.server import BaseHTTPRequestHandler
 
 import httpx2
 import pytest
 
 from agents.llm.endpoint import default_endpoint
-from tests.scripted_model import calls, fails, says
+from tests.scripted_model import LocalServer, calls, fails, says
 from tests.site import Site, eventually
 
 
@@ -92,6 +93,33 @@ def test_check_model_names_what_is_missing(site, model, model_env, replies, advi
     done = site.manage("check_model", check=False, **model_env)
 
     assert (done.returncode, advice in done.stdout) == (1, True)
+
+
+class RefusingProxy(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.send_error(407)
+
+    do_POST = do_CONNECT
+
+
+@pytest.mark.parametrize(("variable", "scheme"), [("https_proxy", "http://"), ("all_proxy", "")])
+def test_a_proxys_refusal_is_reported_without_its_password(site, model_env, variable, scheme):
+    with LocalServer(RefusingProxy) as proxy:
+        env = {"https_proxy": "", "no_proxy": "none.invalid", **model_env}
+        env[variable] = f"{scheme}bob:hunter2@127.0.0.1:{proxy.server_port}"
+        env["OPENAI_BASE_URL"] = model_env["OPENAI_BASE_URL"].replace("http:", "https:")
+
+        printed = site.manage("check_model", check=False, **env).stdout
+
+    assert "HTTP 407" in printed and "hunter2" not in printed
+
+
+def test_no_proxy_can_name_a_port(site, model, model_env):
+    model.script(says("Hello"), calls("get_door_code", room="B"), says("It is 1234."))
+    with LocalServer(RefusingProxy) as proxy:
+        env = {"http_proxy": proxy.url, "no_proxy": f"127.0.0.1:{model.server_port}"}
+
+        assert site.manage("check_model", **model_env, **env).stdout.count("ok ") == 3
 
 
 def test_check_model_with_no_model_says_what_to_set(site):

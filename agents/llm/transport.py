@@ -78,8 +78,13 @@ class Transport(httpx2.AsyncBaseTransport):
                 headers=request.headers.multi_items(),
                 data=request.content,
                 allow_redirects=False,
-                proxy=_proxy_for(request.url.scheme, request.url.host),
+                proxy=_proxy_for(request.url.scheme, request.url.netloc.decode()),
             )
+        # These two quote the proxy's address, with its password.
+        except aiohttp.ClientResponseError as error:
+            raise httpx2.ConnectError(f"{type(error).__name__}, HTTP {error.status}") from None
+        except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
+            raise httpx2.ConnectError("The model's or the proxy's URL is not valid.") from None
         except aiohttp.ClientError as error:
             raise httpx2.ConnectError(str(error)) from None
         # aiohttp has undone any compression.
@@ -95,4 +100,7 @@ class Transport(httpx2.AsyncBaseTransport):
 
 @lru_cache(maxsize=64)
 def _proxy_for(scheme: str, host: str) -> str | None:
-    return None if proxy_bypass(host) else getproxies().get(scheme)
+    proxy = getproxies().get(scheme) or getproxies().get("all")
+    if not proxy or proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

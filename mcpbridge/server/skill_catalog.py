@@ -7,7 +7,7 @@ import base64
 import logging
 import re
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -73,7 +73,7 @@ async def read_resource(
 async def _look_up(uri: str, pick: Callable[[SkillCatalog], T]) -> T:
     def find() -> T:
         name = uri.removeprefix("skill://").partition("/")[0]
-        return pick(_catalog(name, _versions(Catalogue.load().generation)[name], all_tools()))
+        return pick(_last_read(name, _versions(Catalogue.load().generation)[name], _kinds()))
 
     try:
         return await in_thread(_threads, find)
@@ -88,14 +88,24 @@ def _page(after: str | None) -> tuple[list[_Listing], str | None]:
     versions = _versions(Catalogue.load().generation)
     names = sorted(versions)
     names = names[bisect(names, after or "") :]
-    listing = _lister(tuple((name, tool.read_only) for name, tool in all_tools().items()))
+    listing = _lister(_kinds())
     page = [listing(name, versions[name]) for name in names[:PAGE]]
     return page, names[PAGE - 1] if len(names) > PAGE else None
 
 
+def _kinds() -> Hashable:
+    """Caches last for as long as this stays the same, since a generated hook names the actions."""
+    return tuple((name, tool.read_only) for name, tool in all_tools().items())
+
+
+@lru_cache(maxsize=2)
+def _last_read(name: str, version_id: int, kinds_of_tools: Hashable) -> SkillCatalog:
+    """A client fetches a skill's files one after another."""
+    return _catalog(name, version_id, all_tools())
+
+
 @lru_cache(maxsize=1)
-def _lister(kinds_of_tools: tuple[tuple[str, bool], ...]) -> Callable[[str, int], _Listing]:
-    """A cache for as long as the tools stay the same, since a generated hook names the actions."""
+def _lister(kinds_of_tools: Hashable) -> Callable[[str, int], _Listing]:
     tools = all_tools()
 
     @lru_cache(maxsize=8 * PAGE)
