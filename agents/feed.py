@@ -1,7 +1,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from agents.beat import on_next_beat
+from agents.beat import next_beat
 from agents.events import Ended, Event, Reasoning, StageText, Text
 
 Token = type[Text | Reasoning | StageText]
@@ -45,7 +45,7 @@ class Feed:
         self._frame_due, self._sent_this_beat = False, bool(self._tokens)
         if self._tokens:
             self._flush()
-            on_next_beat(self._send_frame)
+            next_beat().sends.append(self._send_frame)
 
     def _flush(self) -> None:
         if self._tokens:

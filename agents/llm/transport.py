@@ -16,7 +16,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 import httpx2
 
-from agents.beat import on_next_beat
+from agents.beat import next_beat
 
 CONNECT_SECONDS = 10
 GATHERED_BYTES = 16 * 1024  # A model that sends this much in a frame is not held back.
@@ -46,7 +46,7 @@ class Body(httpx2.AsyncByteStream):
         if CAN_GATHER and not self._is_resting and self._response.connection:
             self._is_resting = True
             self._wake_at(GATHERED_BYTES)
-            on_next_beat(self._resume)
+            next_beat().reads.append(self._resume)
 
     def _resume(self) -> None:
         if self._is_resting:
