@@ -40,6 +40,8 @@ lint: install
 bench: install .venv-peers/installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.txt -r bench/requirements.txt
 	$(BIN)/python -m bench.streaming
+	$(BIN)/python -m bench.streaming --streams 300 --https
+	$(BIN)/python -m bench.streaming --streams 300 --agent assistant
 	$(BIN)/python -m bench.routing
 	$(BIN)/python -m bench.mcp
 	$(BIN)/python -m bench.history
