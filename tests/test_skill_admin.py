@@ -273,7 +273,9 @@ def test_the_list_says_how_far_the_index_is(staff):
 
 
 @pytest.mark.parametrize("model", ["skill", "skillversion", "savedquestion"])
-def test_a_list_makes_as_many_queries_for_many_rows_as_for_few(staff, command, tmp_path, model):
+def test_a_list_makes_as_many_queries_for_many_rows_as_for_few(
+    no_history, staff, command, tmp_path, model
+):
     def queries():
         with CaptureQueriesContext(connection) as made:
             assert staff.get(reverse(f"admin:skills_{model}_changelist")).status_code == 200
