@@ -104,8 +104,8 @@ class Shelf:
 
     def parts(self) -> list[Part]:
         texts = skill_reading.skills_block(self._briefed, self._listed, sure=bool(self.claimed))
-        # A hook knows who is asking, so what it says may be personal.
         shown = self.versions_shown()
+        # A hook knows who is asking, so what it says may be personal.
         notes = [f"Directives for {n}: {t}\n\n" for n, t in self._directives.items() if n in shown]
         return [*(Part(text, shared=True) for text in texts), *map(Part, notes)]
 

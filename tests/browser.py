@@ -1,4 +1,4 @@
-"""Fixtures for tests in a real browser. Get them with `pytest_plugins = ["tests.browser"]`."""
+"""Fixtures for tests in a real browser."""
 
 import shutil
 from urllib.parse import urlsplit

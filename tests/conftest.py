@@ -24,7 +24,7 @@ from tests.scripted_model import ScriptedModel
 from tests.scripted_web import ScriptedSearchApi
 from tests.site import ROOT, Site, with_path
 
-pytest_plugins = ["tests.browser", "tests.sockets"]
+pytest_plugins = ["tests.browser", "tests.no_history", "tests.sockets"]
 
 MODEL_KEY = "sk-secret-of-the-model-service"
 

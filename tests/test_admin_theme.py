@@ -4,8 +4,6 @@ from unfold.admin import ModelAdmin
 
 from tests.curating import someone_who_may, text_of
 
-pytest_plugins = ["tests.browser"]
-
 
 def test_every_model_has_the_theme():
     plain = [each for each in admin.site._registry.values() if not isinstance(each, ModelAdmin)]

@@ -23,8 +23,6 @@ from tests.scripted_model import calls, says
 from tests.staffing import add_turn, in_role, select, texts
 from tests.traces import NUMBERS, TOLD, tables_holding
 
-pytest_plugins = ["tests.no_history"]
-
 TURNS, SESSIONS = "/admin/history/turn/", "/admin/history/session/"
 
 

@@ -20,8 +20,6 @@ from tests.site import eventually
 from tests.staffing import add_turn, in_role, select, texts
 from tests.traces import NUMBERS, tables_holding
 
-pytest_plugins = ["tests.browser", "tests.no_history"]
-
 INBOX = "/admin/desk/inboxitem/"
 
 

@@ -22,8 +22,6 @@ from skills import registry
 from skills.models import Catalogue, SavedQuestion, Skill
 from tests.staffing import add_turn, in_role, select
 
-pytest_plugins = ["tests.no_history"]
-
 # Pages of one's own, and those that show only what their reader may open anyway.
 FOR_ALL_STAFF = r"index|login|logout|password_change.*|jsi18n|search|app_list|view_on_site"
 READ = "(changelist|change|history)"

@@ -34,8 +34,6 @@ from tests.site import ROOT
 from tests.skill_files import CATALOGUE, published, write_jsonl
 from tests.staffing import add_turn, in_role, texts
 
-pytest_plugins = ["tests.no_history"]
-
 NEW_SKILL = {
     "name": "gym",
     "description": "헬스장 이용 시간을 안내한다.",

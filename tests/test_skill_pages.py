@@ -6,8 +6,6 @@ from skills.models import Skill
 from tests.curating import url
 from tests.site import eventually
 
-pytest_plugins = ["tests.browser"]
-
 
 def test_a_curator_writes_checks_publishes_and_rolls_back(web, bare, staff, page):
     """Another process answers, so on the production set-up the edit passes through the worker."""

@@ -68,34 +68,31 @@ class SheetRow(Incoming):
         elif stamp and not stamp.number and not any(map(stamp.differs, cells, cells.values())):
             self.draft_only = True
         elif self.is_added and skill.pk and not overwrite:
-            _refuse_conflict([c for c in cells if with_cell(current, c, cells[c]) != current])
+            _refuse_conflict(_changed_by(cells, current))
         for column, cell in cells.items():
             if digest(cell) != digest(text_in(current, column)):
                 current = with_cell(current, column, cell)
         return current
 
 
+def _changed_by(cells: dict[str, str], content: Content) -> list[str]:
+    """The columns in which these cells would change it."""
+    return [column for column, cell in cells.items() if with_cell(content, column, cell) != content]
+
+
 def _moved_on(stamp: Stamp, cells: dict[str, str], current: Content) -> list[str]:
-    return [
-        column
-        for column, cell in cells.items()
-        if stamp.differs(column, text_in(current, column))
-        and with_cell(current, column, cell) != current
-    ]
+    since = {c: cell for c, cell in cells.items() if stamp.differs(c, text_in(current, c))}
+    return _changed_by(since, current)
 
 
 def _undone(stamp: Stamp, touched: dict[str, str], skill: Skill) -> list[str]:
     """Edits that have been published since the export, and then taken back."""
     if skill.published is None or skill.published.number <= stamp.number:
         return []
-    current = skill.published.content()
-    since = [version.content() for version in skill.versions.filter(number__gt=stamp.number)]
-    return [
-        column
-        for column, cell in touched.items()
-        if with_cell(current, column, cell) != current
-        and any(with_cell(content, column, cell) == content for content in since)
-    ]
+    since = skill.versions.filter(number__gt=stamp.number)
+    lacked = [_changed_by(touched, version.content()) for version in since]
+    wanted = _changed_by(touched, skill.published.content())
+    return [column for column in wanted if any(column not in columns for columns in lacked)]
 
 
 def _refuse_conflict(columns: list[str]) -> None:
