@@ -128,6 +128,12 @@ def test_a_title_above_the_header_is_not_the_header():
     assert extract("a.csv", f"1월 내역,,\n\n{CSV}".encode()) == f"1월 내역\n\n{TABLE}"
 
 
+def test_a_short_csv_leaves_the_process_able_to_read_a_long_cell():
+    reading.read("csv", CSV.encode(), 10**6)
+
+    assert list(csv.reader(["x" * 200_000])) == [["x" * 200_000]]
+
+
 def test_csv_with_an_unclosed_quote_loses_nothing():
     assert extract("a.csv", b'a,b\n"1,2\n3,4') == 'a,b\n"1,2\n3,4'
 

@@ -203,6 +203,9 @@ def test_a_csv_reads_the_same_however_it_was_saved(command, tmp_path, data):
         ("name,description,설명\ngym,a,b\n", "Two columns"),
         ("질문,스킬,설명\nhello,gym,a note\n", "could be skills or test questions"),
         ("question,skill\nhello,nobody\n", "row 2: There is no skill named nobody"),
+        pytest.param(
+            f"name,description,body\ngym,a,{'x' * 3_000_000}\n", "MAX_SKILL_BYTES", id="huge cell"
+        ),
     ],
 )
 def test_an_ambiguous_csv_is_refused_with_the_row_and_cause(command, tmp_path, text, cause):

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 
-from access.text import decode, plain
+from access.text import csv_rows, decode, plain
 from skills.formats.errors import Unreadable, damaged
 from skills.formats.trees import open_zip
 
@@ -27,6 +26,9 @@ _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 _XML_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _NEEDS_XML_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+# They are about styles and extensions. `catch_warnings` would not be safe among threads.
+warnings.filterwarnings("ignore", module="openpyxl")
 
 Row = list[str]
 
@@ -66,16 +68,11 @@ def _filled(rows: Iterable[Row]) -> dict[int, Row]:
 def read_csv(data: bytes, *, understood: Callable[[Table], bool]) -> list[Table]:
     """Split at the separator that gives a table which the caller understands."""
     text = decode(data)
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * settings.MAX_SKILL_BYTES))
     for separator in ",;\t|":
-        opening = csv.reader(
-            io.StringIO(text[:100_000]), delimiter=separator, skipinitialspace=True
-        )
+        opening = csv_rows(text[:100_000], separator)
         if not understood(Table("", _filled(map(_csv_row, opening)))):
             continue
-        reader = csv.reader(
-            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
-        )
+        reader = csv_rows(text, separator, strict=True)
         try:
             return [Table("", _filled(map(_csv_row, reader)), is_csv=True)]
         except csv.Error as error:
@@ -112,15 +109,14 @@ def read_workbook(file: IO[bytes]) -> list[Table]:
 def _read_sheets(file: IO[bytes], *, computed: bool) -> list[Table]:
     import openpyxl
 
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(file, read_only=True, data_only=computed)
-        tables = []
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
-            cells = sheet.iter_rows(min_row=1, min_col=1, max_col=MAX_COLUMNS)
-            tables.append(table := Table(sheet.title, _filled(_sheet_rows(cells))))
-            with sheet._get_source() as xml:  # A sheet that is read as a stream has no such list.
-                _fill_merged(table, xml.read())
+    book = openpyxl.load_workbook(file, read_only=True, data_only=computed)
+    tables = []
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
+        cells = sheet.iter_rows(min_row=1, min_col=1, max_col=MAX_COLUMNS)
+        tables.append(table := Table(sheet.title, _filled(_sheet_rows(cells))))
+        with sheet._get_source() as xml:  # A sheet that is read as a stream has no such list.
+            _fill_merged(table, xml.read())
     return tables
 
 
