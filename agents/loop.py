@@ -19,16 +19,19 @@ from agents.model_calls import ModelCalls, refuse_unfinished
 from agents.models import Strategy
 from agents.prompt import Prompt
 from agents.reflection import Reflection
+from agents.research import chart_tools
 from agents.templated import answer_without_model, needs_a_model, outcome_text, outcome_unknown_text
 from agents.toolbox import PUT_OFF, Toolbox
 from agents.turn import LiveTurn
 from history.prompts import Message, Part
-from mcpbridge.envelope import NO_ANSWER, Envelope
+from mcpbridge.envelope import NO_ANSWER, OK, Envelope
 from mcpbridge.models import Confirmation
 
 logger = logging.getLogger(__name__)
 
 NO_ROUNDS_LEFT = "No more tools can be called. Answer from what you have, and say what is missing."
+# Their results tell a model nothing, so one that answered as it called them has no more to say.
+AFTERTHOUGHTS = ("bio", "chart", chart_tools.HOSTED_CHART)
 
 
 async def answer(turn: LiveTurn) -> None:
@@ -60,6 +63,7 @@ async def _converse(
     prompt = Prompt.of(turn, agent.prompt, rules, memory=notes)
     prompt.rounds = rounds
     model = ModelCalls(turn, endpoint, prompt, toolbox)
+    has_answered = False
     for rounds_left in range(agent.max_rounds, -1, -1):
         reply = await model.ask(may_call=rounds_left > 0)
         if not (reply.calls and rounds_left):
@@ -73,6 +77,10 @@ async def _converse(
             if done:  # Or the next question would look as if the yes had been missed.
                 turn.say(done)
             return await approval.ask(turn, proposal, {"model": endpoint.label, "echo": echo})
+        has_answered = bool(reply.text.strip()) and all(
+            call.name in AFTERTHOUGHTS and result["code"] == OK
+            for call, result in zip(reply.calls, results, strict=True)
+        )
         if rounds_left == 1:
             results[-1] = {**results[-1], "rounds": NO_ROUNDS_LEFT}
         prompt.rounds += _round(reply.text, reply.echo(), results)
@@ -80,7 +88,8 @@ async def _converse(
         turn.end_paragraph()
         reply = await ModelCalls(turn, endpoint, prompt.with_results_as_text()).ask()
     toolbox.shelf.settle()
-    return refuse_unfinished(reply)
+    refuse_unfinished(reply, may_be_empty=has_answered)
+    return chart_tools.show_if_none_is_placed(turn)
 
 
 def _round(text: str, echo: dict[str, Any], results: Sequence[Envelope]) -> list[Message]:

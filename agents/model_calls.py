@@ -113,12 +113,12 @@ class ModelCalls:
             return reply
 
 
-def refuse_unfinished(reply: Reply) -> None:
+def refuse_unfinished(reply: Reply, *, may_be_empty: bool = False) -> None:
     if reply.calls:
         raise Refusal(_("The agent used all its tool rounds without reaching an answer."))
     if reply.finish_reason == "length":
         raise Refusal(_("The answer was cut off at the model's length limit."))
     if reply.finish_reason == "content_filter":
         raise ModelError("refused")
-    if not reply.text.strip():
+    if not (reply.text.strip() or may_be_empty):
         raise Refusal(_("The model gave an empty answer. Please try again."))

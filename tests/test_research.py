@@ -106,6 +106,36 @@ def test_other_clients_and_history_get_links(web, model, ask, cited_answer, chat
     assert f"({cited_answer})" in model.texts()[2] and "【0:0" not in model.texts()[2]
 
 
+@pytest.mark.parametrize(("said", "shown"), [("보세요.", "01"), ("보세요.【1†chart】", "1")])
+def test_charts_follow_an_answer_that_places_none(ask, model, said, shown):
+    model.script(together(("chart", CHART), ("chart", CHART)), says(said))
+
+    stream = ask()
+
+    assert re.findall(r"【(\d)†chart】", stream.text) == list(shown)
+    assert list(stream.data("tool_state")[-1]["id_to_iframe"]) == [f"{n}†chart" for n in shown]
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "arguments", "is_answered"),
+    [
+        ("기억할게요.", "bio", {"mode": "w", "content": "서울에 산다"}, True),
+        ("", "bio", {"mode": "w", "content": "서울에 산다"}, False),
+        ("기억할게요.", "bio", {"mode": "w"}, False),
+        ("찾아볼게요.", "search", {"search_query": [{"q": "서울"}]}, False),
+    ],
+)
+def test_an_answer_given_beside_a_note_needs_no_more(
+    ask, model, search, chat_id, said, tool, arguments, is_answered
+):
+    made = chunk(tool_calls=[call(tool, json.dumps(arguments), id="a")])
+    model.script(says(said, made, finish="tool_calls"), says())
+
+    stream = ask("나 서울 살아", userInfo={"id": chat_id})
+
+    assert (stream.text == said, "빈 답변" in stream.error) == (is_answered, not is_answered)
+
+
 def test_a_plain_step_can_ask_for_links(web, cited_answer):
     route = "/agents/research/chat/stream?citations=links"
 

@@ -9,7 +9,7 @@ from access.caller import Caller
 from agents.own_tools import own_tool
 from agents.research import charts
 from agents.turn import LiveTurn
-from history.citations import Source
+from history.citations import Source, marker
 from skills.tools import Tool
 
 HOSTED_CHART = "generate_chart"
@@ -24,6 +24,16 @@ def _cite_chart(turn: LiveTurn, title: str, drawing: str) -> str:
     key = f"{sum(bool(source.drawing) for source in turn.sources.values())}†chart"
     turn.sources[key] = Source(key, title or "chart", drawing=drawing)
     return f"Write 【{key}】 on a line of its own where the chart should appear."
+
+
+def show_if_none_is_placed(turn: LiveTurn) -> None:
+    """Models write "see the chart" and forget its marker. One that places some has chosen."""
+    turn.end_paragraph()
+    if not any(source.drawing for source in turn.cited.values()):
+        for source in turn.sources.values():
+            if source.drawing:
+                turn.say(marker([source]))
+                turn.end_paragraph()
 
 
 @own_tool("chart")
