@@ -90,6 +90,8 @@ def objection(request):
                 return "tools must be sent on every round"
             if not made["id"] or made["id"] in unanswered:
                 return "a missing or repeated call id"
+            if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", made["function"]["name"]):
+                return "a call with a bad name"
             try:
                 assert isinstance(json.loads(made["function"]["arguments"]), dict)
             except (ValueError, AssertionError):

@@ -239,6 +239,14 @@ def test_empty_or_broken_arguments_go_back_as_an_empty_object(ask, model, argume
     assert model.requests[1]["messages"][-2]["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
+@pytest.mark.parametrize("name", ["multi_tool_use.parallel", "잔액 조회", "x" * 65])
+def test_a_made_up_tool_name_goes_back_in_a_form_that_providers_take(ask, model, name):
+    model.script(calls(name), says("ok"))
+
+    assert ask().text == "ok"
+    assert name in model.tool_results()[0]["message"]
+
+
 def test_calls_do_not_run_after_length(ask, model, stored):
     model.script(says(chunk(tool_calls=[call("echo", A, id="x")]), finish="length"))
 
@@ -279,6 +287,14 @@ def test_a_failure_is_readable_and_holds_no_secret(ask, web, model, stored, repl
     assert (stored().status, stored().error) == ("failed", stream.error)
     assert "10.0.0.5" not in stream.raw
     assert MODEL_KEY not in stream.raw + web.output + str(stored().steps.get().data)
+
+
+def test_a_gateways_own_failure_under_200_is_kept_for_staff(ask, model, stored):
+    body = '{"code": 1, "errMsg": "서빙이 중지되었습니다"}'
+    model.otherwise = lambda request: streams(body.encode())
+
+    assert "서빙" not in ask().raw
+    assert body in stored().steps.get().data["error"]["detail"]
 
 
 def test_the_error_is_in_the_customers_language(ask, model):

@@ -1,4 +1,5 @@
 import json
+import re
 import secrets
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,7 +28,9 @@ class ToolCall:
     def as_sent(self) -> dict[str, Any]:
         # Ollama rejects a history whose arguments are empty or do not parse.
         arguments = json.dumps(self.arguments or {}, ensure_ascii=False)
-        function = {"name": self.name or "unnamed", "arguments": arguments}
+        # OpenAI rejects one with a name that its own models make up: multi_tool_use.parallel.
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name[:64])
+        function = {"name": name or "unnamed", "arguments": arguments}
         extra = {"extra_content": self.extra_content} if self.extra_content else {}
         return {"id": self.id, "type": "function", "function": function, **extra}
 

@@ -141,3 +141,7 @@ async def _read(body: Body, reply: Reply, deadline: asyncio.Timeout) -> None:
             body.rest()
     if not reply.finish_reason and (rest := events.leftover()):
         reply.read(rest.removeprefix(b"data:"))
+        if not (reply.finish_reason or reply.size):  # GenOS's gateway fails so, under HTTP 200.
+            raise ModelError(
+                "broken", f"Not a chat completion: {rest[:600].decode(errors='replace')}"
+            )
