@@ -297,10 +297,23 @@ def test_a_gateways_own_failure_under_200_is_kept_for_staff(ask, model, stored):
     assert body in stored().steps.get().data["error"]["detail"]
 
 
-def test_the_error_is_in_the_customers_language(ask, model):
+@pytest.mark.parametrize(
+    ("question", "word"),
+    [
+        ("안녕하세요", "크레딧"),
+        ("hong@example.com", "크레딧"),
+        ("https://example.com/news", "크레딧"),
+        ("📎 annual report.pdf", "크레딧"),
+        ("ISA?", "크레딧"),
+        ("kb1234", "크레딧"),
+        ("Summarise https://example.com/news", "credit"),
+        ("HELP ME", "credit"),
+    ],
+)
+def test_the_error_is_in_the_customers_language(ask, model, question, word):
     model.script(fails(402, {}))
 
-    assert "크레딧" in ask("안녕하세요").error
+    assert word in ask(question).error
 
 
 @pytest.mark.parametrize(
