@@ -62,22 +62,34 @@ def test_a_streamed_reply(complete, model):
     assert (chunks[-1].choices[0].finish_reason, last.usage.completion_tokens) == ("stop", 7)
 
 
+def test_an_answer_cut_at_the_length_limit_is_given_with_that_reason(complete, model):
+    model.otherwise = lambda request: says("절반", finish="length")
+
+    [whole] = complete("hi").choices
+    streamed = [each.choices[0] for each in complete("hi", stream=True)]
+
+    assert (whole.message.content, whole.finish_reason) == ("절반", "length")
+    assert "".join(choice.delta.content or "" for choice in streamed) == "절반"
+    assert streamed[-1].finish_reason == "length"
+
+
 def test_the_callers_messages_replace_the_window(complete, model, chat_id):
     model.otherwise = lambda request: says("ok")
     session = {"extra_headers": {"X-Session-Id": chat_id}}
     complete("stored", **session)
 
     complete(
-        {"role": "system", "content": "Rhyme."},
+        {"role": "system", "content": "Be kind."},
         {"role": "assistant", "content": "Welcome"},
         "one",
         [{"type": "text", "text": "two"}],
         {"role": "assistant", "content": "three"},
         "four",
+        {"role": "developer", "content": "Rhyme."},
         **session,
     )
 
-    assert model.texts()[0].endswith("Rhyme.")
+    assert model.texts()[0].endswith("Be kind.\n\nRhyme.")
     assert model.texts()[2:] == ["Welcome", "one\n\ntwo", "three", "four"]
 
 

@@ -55,7 +55,7 @@ async def chat_completions(request: HttpRequest) -> HttpResponseBase:
     if body.stream:
         return http.TurnStream(turn, reply.chunks, reply.delta(role="assistant", content=""))
     ended, headers = await http.ending_of(request, turn), http.turn_headers(turn)
-    if ended.error:
+    if ended.error and not reply.is_cut_short:
         # The SDK would ask twice more by itself, and we have tried again already.
         headers["X-Should-Retry"] = "false"
         return http.json_response(_error(ended.error, 502), status=502, headers=headers)
@@ -67,6 +67,15 @@ class _Reply:
         self._turn, self._site, self._with_usage = turn, site, with_usage
         created = int(turn.arrived_at.timestamp())
         self._head = {"id": f"chatcmpl-{turn.id}", "created": created, "model": turn.agent.name}
+
+    @property
+    def is_cut_short(self) -> bool:
+        """In this API that is no error: the caller gets the text, and can ask for the rest."""
+        steps = self._turn.steps
+        return bool(self._turn.text and steps and steps[-1].data.get("finish_reason") == "length")
+
+    def _choice(self, **content: Any) -> dict[str, Any]:
+        return {"index": 0, **content, "finish_reason": "length" if self.is_cut_short else "stop"}
 
     def _chunk(self, choices: list[Any], **more: Any) -> bytes:
         kind = "chat.completion.chunk"
@@ -85,10 +94,9 @@ class _Reply:
                 return self.delta(content=f"\n\n{event.text}")
             case events.TextRetracted():
                 return self.delta(content="\n\n")
-            case events.Ended(error=""):
-                choice = {"index": 0, "delta": {}, "finish_reason": "stop"}
+            case events.Ended() if not event.error or self.is_cut_short:
                 usage = self._chunk([], usage=self._usage()) if self._with_usage else b""
-                return self._chunk([choice], **self._extras()) + usage + DONE
+                return self._chunk([self._choice(delta={})], **self._extras()) + usage + DONE
             case events.Ended():
                 return http.sse(_error(event.error, 502)) + DONE
         return self.delta(reasoning_content=thought) if (thought := _thought(event)) else b""
@@ -97,7 +105,7 @@ class _Reply:
         message = {"role": "assistant", "content": http.whole_text(self._turn, self._site)}
         if reasoning := "".join(map(_thought, self._turn.feed.events)):
             message["reasoning_content"] = reasoning
-        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        choices = [self._choice(message=message)]
         kind = {"object": "chat.completion"}
         return {**self._head, **kind, "choices": choices, "usage": self._usage(), **self._extras()}
 

@@ -23,6 +23,7 @@ from history.window import Exchange, fit_window
 
 MOST_EXCHANGES = 1000
 MOST_CHARS = 1_000_000
+INSTRUCTING = ("system", "developer")
 
 
 class _File(msgspec.Struct):
@@ -113,7 +114,7 @@ async def _files(messages: Sequence[_Message], caller: Caller) -> list[File]:
 
 
 async def as_ask(completion: Completion, caller: Caller) -> Ask:
-    messages = completion.messages
+    messages = [m for m in completion.messages if m.role not in INSTRUCTING]
     if not messages or messages[-1].role != "user":
         raise Refusal(_("The last message must be the user's."))
     if completion.n not in (None, 1):
@@ -124,6 +125,6 @@ async def as_ask(completion: Completion, caller: Caller) -> Ask:
         question=question,
         files=await _files(messages, caller),
         window=window,
-        instructions="\n\n".join(m.text for m in messages if m.role in ("system", "developer")),
+        instructions="\n\n".join(m.text for m in completion.messages if m.role in INSTRUCTING),
         can_confirm=caller.session is not None,
     )
