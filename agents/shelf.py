@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
+
 from access.db import in_database
 from access.personal import mask
 from agents import skill_reading
@@ -22,6 +24,7 @@ from skills.tools import Tool
 
 CANDIDATES = 5
 SHORTLIST = 12
+ROUTED_AGAIN = 2  # questions, since the last can be a follow-up too
 
 
 class Shelf:
@@ -44,9 +47,8 @@ class Shelf:
         with turn.step(StepKind.ROUTE, "") as step:
             routing, self._briefed = await router.in_background(
                 router.route,
-                # The embedding model can be someone else's too.
-                mask(turn.question) if turn.agent.masks_numbers else turn.question,
-                previous=turn.window[-1].skill if turn.window else "",
+                self._routable(turn.question),
+                previous=await self._previous_skill(),
                 filters=self._filters,
                 listed=SHORTLIST,
                 whole=CANDIDATES,
@@ -60,6 +62,23 @@ class Shelf:
         self._list_the_rest()
         self.claimed = next((s for s in self._briefed if s.name == routing.claimed), None)
         await asyncio.gather(*map(self._note_directives, self._briefed))
+
+    def _routable(self, question: str) -> str:
+        # The embedding model can be someone else's too.
+        return mask(question) if self._turn.agent.masks_numbers else question
+
+    async def _previous_skill(self) -> str:
+        """A caller's own messages name no skills, so the latest are routed again."""
+        turn = self._turn
+        skill = turn.window[-1].skill if turn.window else ""
+        if turn.ask.window and not skill:
+            for exchange in turn.window[-ROUTED_AGAIN:]:
+                asked = self._routable(exchange.question[: settings.MAX_QUESTION_CHARS])
+                routing = await router.in_background(
+                    router.search, asked, filters=self._filters, previous=skill
+                )
+                skill = routing.claimed
+        return skill
 
     async def resume(self, name: str) -> bool:
         """Go on with the skill that proposed an action, in place of routing, unless it is gone."""

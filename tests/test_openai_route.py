@@ -93,6 +93,18 @@ def test_the_callers_messages_replace_the_window(complete, model, chat_id):
     assert model.texts()[2:] == ["Welcome", "one\n\ntwo", "three", "four"]
 
 
+@pytest.mark.parametrize("between", [[], ["지난달은?"]])
+def test_a_follow_up_keeps_its_skill_without_a_session(complete, model, between):
+    model.otherwise = lambda request: says("ok")
+    answer = {"role": "assistant", "content": "ok"}
+    earlier = [m for asked in ["이번 달 카드 결제 금액 알려줘", *between] for m in (asked, answer)]
+
+    complete("자세히", model="assistant")
+    complete(*earlier, "자세히", model="assistant")
+
+    assert "card_billing_inquiry" in set(model.tool_names(1)) - set(model.tool_names(0))
+
+
 def test_a_file_part_is_an_upload(complete, model):
     model.script(says("ok"))
     data = "data:text/plain;base64," + base64.b64encode("본문".encode()).decode()
