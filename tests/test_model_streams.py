@@ -379,6 +379,8 @@ OVERFLOWS = {
     "OpenRouter": {"error": {"metadata": {"error_type": "context_length_exceeded"}}},
     "vLLM": {"object": "error", "message": "This model's maximum context length is 4096 tokens."},
     "llama.cpp": {"error": {"type": "exceed_context_size_error", "n_ctx": 4096}},
+    "in other words": {"message": "The input is longer than the model's context length."},
+    "in a list": [{"error": {"message": "The input token count (9000) exceeds the maximum."}}],
 }
 
 

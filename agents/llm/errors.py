@@ -27,8 +27,8 @@ MESSAGES = {
 }
 
 _OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|context window"
-    r"|prompt is too long|maximum model length"
+    r"context_length_exceeded|exceed_context_size|context length|context window"
+    r"|prompt is too long|maximum model length|input token count"
 )
 _CONTEXT_LENGTH = re.compile(r"(?:maximum context length is|\"n_ctx\":) (\d+)")
 
