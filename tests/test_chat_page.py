@@ -157,6 +157,7 @@ def test_an_answer_streams_safely_and_is_looked_into(web, model, search, staff, 
     assert clipboard(tab) == "if a < b:\n\n    pass\n"
     button(turn, "Copy the answer").click()
     eventually(lambda: "[bank.example](https://www.bank.example/rate)" in clipboard(tab))
+    assert f"]({web.url}/charts/" in clipboard(tab)
 
     assert [url for url in fetched if "details" in url] == []
     turn.get_by_text("How it answered").click()

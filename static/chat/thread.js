@@ -23,7 +23,8 @@ export class Thread {
   constructor(socket, { query = {}, onChange = () => {} } = {}) {
     [this.#socket, this.#query, this.#onChange] = [socket, query, onChange];
     onAction(this.element, {
-      copy: (button) => copy(button.value),
+      // A chart's link is from this site's root, which means nothing where it is pasted.
+      copy: ({ value }) => copy(value.replaceAll("](/charts/", `](${location.origin}/charts/`)),
       "copy-code": (button) => copy(button.nextElementSibling.textContent),
     });
     this.element.addEventListener("toggle", (event) => this.#unfold(event.target), true);
