@@ -83,14 +83,54 @@ def test_a_row_changed_on_both_sides_is_a_conflict(excel):
     assert published("payslip").body == "Newer."
 
 
-def test_a_second_import_does_not_undo_a_colleagues_rollback(excel):
-    excel.cell("lunch", "body").value = "Bad."
+@pytest.mark.parametrize("column", ["body", "examples"])
+@pytest.mark.parametrize("more", ["", "\nMore."])
+def test_a_second_import_does_not_undo_a_colleagues_rollback(excel, column, more):
+    before = published("lunch").content()
+    excel.cell("lunch", column).value += "\nBad."
     excel.send_back()
     registry.restore(Skill.objects.get(name="lunch").versions.get(number=1), author="colleague")
+    excel.cell("lunch", column).value += more
 
-    with pytest.raises(CommandError, match=r"Conflict.*\(body\)"):
+    with pytest.raises(CommandError, match=rf"Conflict.*\({column}\).*by: colleague, import of"):
         excel.send_back()
-    assert published("lunch").body == "Steps."
+    assert published("lunch").content() == before
+
+
+def test_examples_can_be_edited_again_in_the_same_file(excel):
+    first, *others = published("lunch").examples
+    cell = excel.cell("lunch", "examples")
+    cell.value += "\n저녁은?"
+    excel.send_back()
+    cell.value = cell.value.replace(first, "야식은?")
+
+    excel.send_back()
+
+    assert published("lunch").examples == ["야식은?", *others, "저녁은?"]
+
+
+@pytest.mark.parametrize("edit", [lambda old: [*old, "Theirs."], lambda old: old[1:]])
+def test_edited_examples_do_not_undo_one_that_a_colleague_added_or_removed(excel, edit):
+    colleague_publishes("lunch", examples=edit(published("lunch").examples))
+    excel.cell("lunch", "examples").value += "\nMine."
+
+    with pytest.raises(CommandError, match=r"Conflict.*\(examples\)"):
+        excel.send_back()
+
+
+def test_a_text_edited_again_in_the_same_file_says_how_to_go_on(excel):
+    excel.cell("lunch", "body").value = "First."
+    excel.send_back()
+    excel.cell("lunch", "body").value = "Second."
+
+    with pytest.raises(CommandError, match=r"your own import.*overwrite.*by: import of skills"):
+        excel.send_back()
+    excel.send_back("--overwrite")
+    assert published("lunch").body == "Second."
+
+    excel.cell("lunch", "body").value = "Steps."
+    assert "row 2: Changed since the export, and not put back: body." in excel.send_back()
+    assert published("lunch").body == "Second."
 
 
 def test_a_row_added_to_an_export_does_not_undo_a_colleagues_later_edit(excel):

@@ -60,15 +60,20 @@ class SheetRow(Incoming):
             touched = {
                 column: cell for column, cell in cells.items() if stamp.differs(column, cell)
             }
+            untouched = [column for column in cells if column not in touched]
+            if kept := [c for c in untouched if stamp.differs(c, text_in(current, c))]:
+                # Or a cell that was put back after an import would seem to have undone it.
+                message = _("Changed since the export, and not put back: %(columns)s.")
+                self.warnings.append(message % {"columns": ", ".join(kept)})
             if not (touched or self.renames):
                 return None
             if not overwrite:
-                _refuse_conflict(_moved_on(stamp, cells, current) or _undone(stamp, touched, skill))
+                _refuse_conflict(_contested(stamp, cells, skill), skill, after=stamp.number)
             cells, self.has_seen_draft = touched, skill.published is None
         elif stamp and not stamp.number and not any(map(stamp.differs, cells, cells.values())):
             self.draft_only = True
         elif self.is_added and skill.pk and not overwrite:
-            _refuse_conflict(_changed_by(cells, current))
+            _refuse_conflict(_changed_by(cells, current), skill, after=0)
         for column, cell in cells.items():
             if digest(cell) != digest(text_in(current, column)):
                 current = with_cell(current, column, cell)
@@ -80,28 +85,39 @@ def _changed_by(cells: dict[str, str], content: Content) -> list[str]:
     return [column for column, cell in cells.items() if with_cell(content, column, cell) != content]
 
 
-def _moved_on(stamp: Stamp, cells: dict[str, str], current: Content) -> list[str]:
-    since = {c: cell for c, cell in cells.items() if stamp.differs(c, text_in(current, c))}
-    return _changed_by(since, current)
+def _contested(stamp: Stamp, cells: dict[str, str], skill: Skill) -> list[str]:
+    """The columns in which the row disagrees with an edit made since the export."""
+    current = (skill.published or skill).content()
+    versions = skill.versions.filter(number__gte=stamp.number).order_by("number")
+    history = [*(version.content() for version in versions), current]
+    moved = {}
+    for column, cell in cells.items():
+        # An edited cell may still hold what has been published and then rolled back.
+        states = history if stamp.differs(column, cell) else [current]
+        if any(stamp.differs(column, text_in(state, column)) for state in states):
+            moved[column] = cell
+    if "examples" in moved and not stamp.differs("examples", text_in(history[0], "examples")):
+        # They have no order, so a cell that leaves alone each one that has come or gone since the
+        # export undoes nobody's edit, whoever made it.
+        held = [set(state["examples"]) for state in history]
+        come_or_gone = set.union(*held) - set.intersection(*held)
+        wanted = with_cell(current, "examples", moved["examples"])["examples"]
+        if come_or_gone.isdisjoint(held[-1].symmetric_difference(wanted)):
+            del moved["examples"]
+    return _changed_by(moved, current)
 
 
-def _undone(stamp: Stamp, touched: dict[str, str], skill: Skill) -> list[str]:
-    """Edits that have been published since the export, and then taken back."""
-    if skill.published is None or skill.published.number <= stamp.number:
-        return []
-    since = skill.versions.filter(number__gt=stamp.number)
-    lacked = [_changed_by(touched, version.content()) for version in since]
-    wanted = _changed_by(touched, skill.published.content())
-    return [column for column in wanted if any(column not in columns for columns in lacked)]
-
-
-def _refuse_conflict(columns: list[str]) -> None:
-    if columns:
-        message = _(
-            "Conflict: this row was edited, and so was the skill since the export (%(columns)s)."
-            " Export it again, or ask to overwrite it."
-        )
-        raise Unreadable(message % {"columns": ", ".join(columns)})
+def _refuse_conflict(columns: list[str], skill: Skill, *, after: int) -> None:
+    if not columns:
+        return
+    message = _(
+        "Conflict: this row was edited, and so was the skill since the export (%(columns)s)."
+        " If only by your own import of this file, ask to overwrite it. Otherwise export again,"
+        " and make your edit there."
+    ) % {"columns": ", ".join(columns)}
+    if authors := set(skill.versions.filter(number__gt=after).values_list("author", flat=True)):
+        message += " " + _("Published by: %(names)s.") % {"names": ", ".join(sorted(authors))}
+    raise Unreadable(message)
 
 
 def find_header(table: Table) -> int | None:
