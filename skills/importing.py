@@ -92,7 +92,7 @@ def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = Fals
         others = Skill.objects.filter(retired_at=None).values_list("pk", "name")
         plan.missing = [name for pk, name in others if pk not in sources]
     if reading.questions:
-        _plan_questions(reading, plan)
+        _plan_questions(reading, plan, overwrite=overwrite)
     if not (reading.skills or reading.questions or reading.errors):
         plan.errors.append(_("No skill was found in it."))
     return plan
@@ -124,7 +124,7 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     return Change("added", skill, incoming, publish=not draft)
 
 
-def _plan_questions(reading: Reading, plan: Plan) -> None:
+def _plan_questions(reading: Reading, plan: Plan, *, overwrite: bool) -> None:
     names = Skill.objects.current_names()
     names |= {
         incoming.name: incoming.name for incoming in reading.skills if incoming.name not in names
@@ -133,7 +133,12 @@ def _plan_questions(reading: Reading, plan: Plan) -> None:
     saved = {
         text: name or "" for text, name in SavedQuestion.objects.values_list("text", "skill__name")
     }
+    # Where its skill is new, an exported question that is not saved has not been deleted.
+    arriving = {change.skill.name for change in plan.changes if change.action == "added"}
+    if arriving and len(arriving) == len(plan.changes):
+        arriving.add("")
     seen: dict[str, IncomingQuestion] = {}
+    kept = 0
     for question in reading.questions:
         with reading.at(question.source):
             if problem := question_problem(question.text):
@@ -143,8 +148,24 @@ def _plan_questions(reading: Reading, plan: Plan) -> None:
             if (first := seen.setdefault(question.text, question)).skill != question.skill:
                 message = _("%(source)s gives the same question to another skill.")
                 raise Unreadable(message % {"source": first.source})
-            if saved.get(question.text) != (name := names.get(question.skill, "")):
-                plan.questions[question.text] = name
+            name, now = names.get(question.skill, ""), saved.get(question.text)
+            if now == name:
+                continue
+            if question.exported_with is not None and not (now is None and name in arriving):
+                exported = names.get(question.exported_with, question.exported_with)
+                if name == exported:
+                    kept += 1
+                    continue
+                if now != exported and not overwrite:
+                    message = _(
+                        "Conflict: this test question has been changed or deleted since the export."
+                        " Export again, or ask to overwrite it."
+                    )
+                    raise Unreadable(message)
+            plan.questions[question.text] = name
+    if kept:
+        message = _("Test questions changed or deleted since the export, and not put back: %(n)s.")
+        plan.notes.append(message % {"n": kept})
 
 
 def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from django.core.management import CommandError
 
-from skills import registry
+from skills import registry, teaching
 from skills.models import SavedQuestion, Skill
 from tests.skill_files import CATALOGUE, everything, published, write_jsonl
 
@@ -173,6 +173,48 @@ def test_a_sheet_fills_a_new_installation(excel):
     excel.send_back()
 
     assert everything() == before
+
+
+def questions():
+    return dict(SavedQuestion.objects.values_list("text", "skill__name"))
+
+
+@pytest.fixture
+def asked(excel):
+    for text, name in {"밥 뭐야": "lunch", "차 어디 대": "parking", "안녕": None}.items():
+        teaching.save_question(text, Skill.objects.filter(name=name).first())
+    return excel.export().book.worksheets[1]
+
+
+def test_an_untouched_test_question_never_undoes_a_later_change(excel, asked):
+    teaching.save_question("밥 뭐야", Skill.objects.get(name="payslip"))
+    SavedQuestion.objects.exclude(text="밥 뭐야").delete()
+
+    assert "and not put back: 3." in excel.send_back("--overwrite")
+    assert questions() == {"밥 뭐야": "payslip"}
+
+
+def test_a_test_question_changed_on_both_sides_is_a_conflict(excel, asked):
+    colleague_publishes("parking", name="cars")
+    asked["A3"], asked["B4"] = None, "잘 가"
+    excel.send_back()
+    assert questions() == {"밥 뭐야": "lunch", "차 어디 대": None, "안녕": None, "잘 가": None}
+
+    teaching.save_question("밥 뭐야", None)
+    asked["A2"] = "payslip"
+    with pytest.raises(CommandError, match="Test questions, row 2: Conflict"):
+        excel.send_back()
+    excel.send_back("--overwrite")
+    assert questions()["밥 뭐야"] == "payslip"
+
+
+def test_test_questions_come_with_their_skills_to_a_new_installation(excel, asked):
+    SavedQuestion.objects.all().delete()
+    Skill.objects.all().delete()
+
+    excel.send_back()
+
+    assert questions() == {"밥 뭐야": "lunch", "차 어디 대": "parking", "안녕": None}
 
 
 FORMULAS = ["=HYPERLINK(1)", "+1", "-1", "@x", "'=already", "a\x07_x000D_b", "007", "#N/A"]

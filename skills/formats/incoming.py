@@ -52,6 +52,7 @@ class IncomingQuestion:
     source: str
     text: str
     skill: str  # empty when no skill should take it
+    exported_with: str | None = None  # the skill that it had, if it comes from an export
 
     def __post_init__(self) -> None:
         self.text = one_line(self.text)

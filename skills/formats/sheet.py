@@ -29,7 +29,7 @@ from skills.models import SavedQuestion, Skill
 WIDTHS = (34, 48, 40, 60, 48, 30, 14, 14, 12, 12, 16)
 _ROWS_ABOVE_HEADER = 50
 _MOST_MAPPED = 100
-_NOTES = ("description", *METADATA_COLUMNS)  # what a list of questions may have beside them
+_NOTES = ("description", "version", *METADATA_COLUMNS)  # what questions may have beside them
 
 
 @dataclass
@@ -162,7 +162,7 @@ def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:
     if has_questions and "description" in columns:
         message = _("With both a question and a description, it could be skills or test questions.")
         raise Unreadable(message)
-    used = {"question", "name"} if has_questions else {*columns} - {None, "question"}
+    used = {"question", "name", "version"} if has_questions else {*columns} - {None, "question"}
     if unread := [
         cell for cell, column in zip(header, columns, strict=True) if cell and column not in used
     ]:
@@ -178,8 +178,7 @@ def read(table: Table, header_at: int, reading: Reading, *, label: str) -> None:
         with reading.at(source):
             cells = _cells(row, columns, is_csv=table.is_csv)
             if has_questions:
-                text, skill = cells.get("question", ""), cells.get("name", "")
-                reading.questions.append(IncomingQuestion(source, text, skill))
+                reading.questions.append(_question_row(source, cells))
             elif any(cells.values()):
                 rows.append(_skill_row(source, cells))
     names, is_export = {row.name for row in rows}, any(row.stamp for row in rows)
@@ -211,6 +210,14 @@ def _skill_row(source: str, cells: dict[str, str]) -> SheetRow:
     return SheetRow(source, cells.get("name", ""), {}, cells=content, stamp=stamp)
 
 
+def _question_row(source: str, cells: dict[str, str]) -> IncomingQuestion:
+    question = IncomingQuestion(source, cells.get("question", ""), cells.get("name", ""))
+    skill, _hash, stamped = cells.get("version", "").partition("#")
+    if stamped == digest(question.text):  # With other words it is a new question.
+        question.exported_with = skill.strip()
+    return question
+
+
 def _headers(columns: Iterable[str], *, korean: bool) -> Row:
     return [HEADERS[column][0] if korean else column for column in columns]
 
@@ -225,6 +232,7 @@ def skill_rows(skills: Iterable[Skill], *, korean: bool) -> Iterator[Row]:
 
 
 def question_rows(questions: Iterable[SavedQuestion], *, korean: bool) -> Iterator[Row]:
-    yield ["스킬", "질문"] if korean else ["skill", "question"]
+    yield ["스킬", "질문", "버전"] if korean else ["skill", "question", "version"]
     for question in questions:
-        yield [question.skill.name if question.skill else "", question.text]
+        skill = question.skill.name if question.skill else ""
+        yield [skill, question.text, f"{skill} #{digest(question.text)}".lstrip()]
