@@ -287,6 +287,24 @@ def test_a_list_makes_as_many_queries_for_many_rows_as_for_few(
     assert queries() == few
 
 
+@pytest.mark.parametrize("made_up", ["abc", "9" * 30])
+def test_a_made_up_id_is_a_bad_request(staff, made_up):
+    questions = reverse("admin:skills_savedquestion_changelist")
+    servers = reverse("admin:mcpbridge_mcpserver_changelist")
+
+    responses = [
+        staff.post(f"{questions}add/", {"text": "안녕", "skill": made_up}),
+        staff.get(f"{questions}add/", {"skill": made_up}),
+        staff.get(questions, {"skill__id__exact": made_up}),
+        staff.post(url("changelist"), {"action": "publish", "_selected_action": made_up}),
+        staff.post(servers, {"action": "refresh", "_selected_action": made_up}),
+    ]
+
+    assert [response.status_code for response in responses] == [400] * 5
+    for text, skill in {"밥": pk("lunch"), "안녕": ""}.items():
+        assert staff.post(f"{questions}add/", {"text": text, "skill": skill}).status_code == 302
+
+
 def upload(browser, text, name="a.csv", **options):
     data = text.encode("cp949") if isinstance(text, str) else text
     return browser.post(url("import"), {"file": SimpleUploadedFile(name, data), **options})
