@@ -11,6 +11,7 @@ from django.urls import reverse
 from mcpbridge import tasks
 from mcpbridge.models import AuditEntry, McpServer, RemoteTool
 from mcpbridge.remote.tool import Remote
+from skills.tools import ToolError
 from tests.scripted_model import LocalServer, calls, says
 from tests.site import Site
 
@@ -221,6 +222,31 @@ def test_genos_hosted_tools_log_in_once_again_on_expiry_and_are_reshaped(
     assert stream.data("tool_state") == [{"id_to_url": {}, "id_to_iframe": {"0†chart": "<iframe>"}}]
     assert "iframe" not in model.texts()[-1]
     web.kill()
+
+
+def test_a_genos_server_that_an_admin_has_moved_to_a_url_is_still_read(remote, settings):
+    settings.MCP_SERVER_ID = "7"
+    McpServer.objects.create(name="genos-7", url=f"{remote.root}/mcp")
+
+    tasks.refresh_servers()
+
+    assert McpServer.objects.get().tools.count() == 3
+
+
+def test_text_that_the_sdk_wraps_as_a_result_is_read_as_that_text(remote):
+    server = McpServer(name="s", url=f"{remote.root}/mcp")
+    tool = Remote(RemoteTool(server=server, remote_name="pay", schema="{}"))
+
+    def run(text, structured):
+        content = [{"type": "text", "text": text}]
+        remote.result = {"content": content, "structuredContent": structured}
+        return asyncio.run(tool.run({}, None))
+
+    assert run("<iframe>", {"result": "<iframe>"}) == "<iframe>"
+    assert run('{"result": "paid"}', {"result": "paid"}) == {"result": "paid"}
+    refusal = json.dumps({"code": "M403", "message": "잔액 부족", "data": None})
+    with pytest.raises(ToolError, match="잔액 부족"):
+        run(refusal, {"result": refusal})
 
 
 def test_one_skilldesk_uses_another_and_passes_on_only_a_stored_yes(

@@ -19,8 +19,10 @@ LIST_TIMEOUT_SECONDS = 10
 
 
 def add_servers_from_settings() -> None:
-    for given in re.findall(r"\d{1,9}", settings.MCP_SERVER_ID.partition("#")[0]):
-        McpServer.objects.get_or_create(genos_id=int(given), defaults={"name": f"genos-{given}"})
+    """Unless a row has the id, or still has the name: an admin may have changed either."""
+    ids = re.findall(r"\d{1,9}", settings.MCP_SERVER_ID.partition("#")[0])
+    rows = [McpServer(genos_id=int(given), name=f"genos-{given}") for given in ids]
+    McpServer.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def refresh(servers: Sequence[McpServer]) -> None:

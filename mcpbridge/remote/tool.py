@@ -84,9 +84,10 @@ class Remote(Tool):
 
 
 def _content(result: "CallToolResult") -> Any:
-    if result.structured_content is not None:
-        return result.structured_content
-    return "\n".join(getattr(block, "text", f"[{block.type}]") for block in result.content)
+    text = "\n".join(getattr(block, "text", f"[{block.type}]") for block in result.content)
+    # The Python SDK and FastMCP repeat a function's text as {"result": text}.
+    is_text = result.structured_content in (None, {"result": text})
+    return text if is_text else result.structured_content
 
 
 def _unwrapped(data: Any) -> Any:
