@@ -8,11 +8,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
+from access.text import decode
 from skills import registry
+from skills.advice import why_hook_cannot_load
 from skills.batches import batches
 from skills.checks import problems_with, question_problem, tidied, warnings_about
 from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading
+from skills.hooks import script
 from skills.models import CONTENT_FIELDS, SavedQuestion, Skill
 from skills.tools import all_tools
 
@@ -102,6 +105,8 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     content = incoming.applied_to(skill, overwrite=overwrite)
     if content is None:
         return Change("unchanged", skill, incoming)
+    if skill.retired_at:
+        incoming.warnings.append(_("It is retired, and stays so until it is brought back."))
     content = tidied(content)
     draft, current = draft or incoming.draft_only, (skill.published or skill).content()
     fields = ["name"] if incoming.renames else []
@@ -116,8 +121,9 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     if skill.pk and skill.has_unpublished_edit and not (loses_nothing or overwrite):
         message = _("%(name)s has an unpublished edit. Publish it first, or ask to overwrite it.")
         raise Unreadable(message % {"name": skill.name})
-    if skill.retired_at:
-        incoming.warnings.append(_("It is retired, and stays so until it is brought back."))
+    hook = incoming.blobs.get(content["files"].get(script.PATH, ""))
+    if hook and (reason := why_hook_cannot_load(decode(hook))):
+        incoming.warnings.append(reason)
     skill.set_content(content)
     if skill.pk:
         return Change("changed", skill, incoming, publish=not draft, fields=fields)

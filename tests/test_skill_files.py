@@ -395,6 +395,27 @@ def test_a_bad_json_line_is_named(command, tmp_path):
         command("import_skills", write_jsonl(tmp_path / "a.jsonl", rows))
 
 
+def test_an_import_points_out_a_hook_that_does_not_run(command, tmp_path):
+    hooks = {
+        "sound": "def finalize(results, context):\n    return {}\n",
+        "broken": "import requests",
+    }
+    for name, hook in hooks.items():
+        write_tree(tmp_path / name, {"SKILL.md": skill_md(name), "scripts/hook.py": hook})
+
+    printed = command("import_skills", tmp_path, "--dry-run")
+
+    assert re.findall(r"(\w+)/SKILL.md: The hook does not run.*requests", printed) == ["broken"]
+    assert printed.count("The hook") == 1
+
+
+def test_an_import_points_out_that_an_unchanged_skill_is_retired(import_md):
+    import_md(skill_md())
+    registry.retire([Skill.objects.get().pk])
+
+    assert "It is retired" in import_md(skill_md())
+
+
 def test_a_dry_run_shows_the_change_and_writes_nothing(import_md):
     import_md(skill_md())
 
