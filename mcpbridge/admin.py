@@ -115,7 +115,7 @@ class RemoteToolInline(TabularInline[RemoteTool, McpServer]):
 
 
 @admin.register(McpServer)
-class McpServerAdmin(ChecksIds):
+class McpServerAdmin(ChecksIds[McpServer]):
     form = McpServerForm
     fields = ["name", "url", "headers", "genos_id", "enabled", "checked_at", "error"]
     readonly_fields = ["checked_at", "error"]

@@ -7,7 +7,7 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 
-from access.admin_tools import ModelAdmin, RefusalsAsMessages
+from access.admin_tools import M, ModelAdmin, RefusalsAsMessages
 
 
 def require(allowed: bool) -> None:
@@ -15,7 +15,7 @@ def require(allowed: bool) -> None:
         raise PermissionDenied
 
 
-class ChecksIds(ModelAdmin[Any]):
+class ChecksIds(ModelAdmin[M]):
     """Django's actions and autocomplete widgets query by whatever is sent as an id, and crash."""
 
     def _check_ids(self, request: HttpRequest, names: list[str]) -> None:
@@ -36,7 +36,7 @@ class ChecksIds(ModelAdmin[Any]):
         return super().changelist_view(request, *args, **kwargs)
 
 
-class SkillsAdmin(ChecksIds, RefusalsAsMessages):
+class SkillsAdmin(ChecksIds[Any], RefusalsAsMessages):
     """What this app's admins share."""
 
     list_per_page = 50
