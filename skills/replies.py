@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from skills.models import SkillContent
@@ -12,6 +13,7 @@ _LABELLED = re.compile(r"([^\s:{}\"][^:{}\"]{0,39}): +(.+)")
 _HOOK_SECTION = re.compile(r"^## Hook \(scripts/hook\.py\)\n.*?(?:^```$|\Z)", re.M | re.S)
 _BULLET = re.compile(r"^[-*] +(.+)$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{([^\s{}:]+)(:,)?\}")
+_NUMBER = re.compile(r"-?[1-9][0-9]*(\.[0-9]+)?")
 _SYNONYMS = {
     "성공": "success",
     "정상": "success",
@@ -93,6 +95,8 @@ def _value(values: Any, path: str, thousands: str | None) -> str:
     items = values if isinstance(values, list) else [values]
     if not all(isinstance(item, str | int | float) for item in items):
         raise LookupError(path)
+    # A tool's Decimal arrives as text.
     return ", ".join(
-        f"{item:,}" if thousands and not isinstance(item, str) else str(item) for item in items
+        f"{Decimal(text):,}" if thousands and _NUMBER.fullmatch(text) else text
+        for text in map(str, items)
     )

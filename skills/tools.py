@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
@@ -127,6 +127,10 @@ def _takes_text(schema: Any, definitions: Any) -> bool:
     return True
 
 
+def _mentions(hint: Any, kind: type) -> bool:
+    return hint is kind or any(_mentions(part, kind) for part in get_args(hint))
+
+
 class _Normalised(dict[str, Any]):
     """Arguments as JSON that keep their Python values too, to spare a second validation."""
 
@@ -154,6 +158,12 @@ class FunctionTool(Tool):
         return get_type_hints(self.function, include_extras=True)
 
     @cached_property
+    def _ours(self) -> list[str]:
+        """Also `Caller | None`, which pydantic would otherwise let the model fill in."""
+        names = inspect.signature(self.function).parameters
+        return [name for name in names if _mentions(self._hints[name], self.supplied)]
+
+    @cached_property
     def _arguments(self) -> type[BaseModel]:
         fields: dict[str, Any] = {
             # Through an alias, a parameter may be called anything, `schema` or `copy` too.
@@ -162,7 +172,7 @@ class FunctionTool(Tool):
                 Field(... if given.default is given.empty else given.default, alias=name),
             )
             for name, given in inspect.signature(self.function).parameters.items()
-            if self._hints[name] is not self.supplied
+            if name not in self._ours
         }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
         return create_model(self.name, __config__=config, **fields)
@@ -193,8 +203,7 @@ class FunctionTool(Tool):
         """Keyword arguments for the function."""
         fields = vars(self._checked(arguments))
         given = {name.removeprefix("field_"): value for name, value in fields.items()}
-        ours = [name for name, hint in self._hints.items() if hint is self.supplied]
-        return given | dict.fromkeys(ours, self.supply(caller))
+        return given | dict.fromkeys(self._ours, self.supply(caller))
 
     def supply(self, caller: Caller) -> Any:
         return caller
@@ -204,7 +213,11 @@ class FunctionTool(Tool):
 
     async def describe(self, arguments: dict[str, Any], caller: Caller) -> str:
         if self.confirm is None:
-            return await super().describe(arguments, caller)
+            # The stored form leaves defaults out, but the customer agrees to those too.
+            whole = self._checked(arguments).model_dump(
+                mode="json", by_alias=True, exclude_none=True
+            )
+            return await super().describe(whole, caller)
         return str(await call_anywhere(self.confirm, **self.bind(arguments, caller)))
 
 
