@@ -8,11 +8,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from access.errors import Refusal
+from access.text import decode
 from skills import registry
+from skills.advice import why_hook_cannot_load
 from skills.batches import batches
 from skills.checks import problems_with, question_problem, tidied, warnings_about
 from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading
+from skills.hooks import script
 from skills.models import CONTENT_FIELDS, SavedQuestion, Skill
 from skills.tools import all_tools
 
@@ -92,7 +95,7 @@ def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = Fals
         others = Skill.objects.filter(retired_at=None).values_list("pk", "name")
         plan.missing = [name for pk, name in others if pk not in sources]
     if reading.questions:
-        _plan_questions(reading, plan)
+        _plan_questions(reading, plan, overwrite=overwrite)
     if not (reading.skills or reading.questions or reading.errors):
         plan.errors.append(_("No skill was found in it."))
     return plan
@@ -102,6 +105,8 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     content = incoming.applied_to(skill, overwrite=overwrite)
     if content is None:
         return Change("unchanged", skill, incoming)
+    if skill.retired_at:
+        incoming.warnings.append(_("It is retired, and stays so until it is brought back."))
     content = tidied(content)
     draft, current = draft or incoming.draft_only, (skill.published or skill).content()
     fields = ["name"] if incoming.renames else []
@@ -116,15 +121,16 @@ def _plan_change(incoming: Incoming, skill: Skill, *, draft: bool, overwrite: bo
     if skill.pk and skill.has_unpublished_edit and not (loses_nothing or overwrite):
         message = _("%(name)s has an unpublished edit. Publish it first, or ask to overwrite it.")
         raise Unreadable(message % {"name": skill.name})
-    if skill.retired_at:
-        incoming.warnings.append(_("It is retired, and stays so until it is brought back."))
+    hook = incoming.blobs.get(content["files"].get(script.PATH, ""))
+    if hook and (reason := why_hook_cannot_load(decode(hook))):
+        incoming.warnings.append(reason)
     skill.set_content(content)
     if skill.pk:
         return Change("changed", skill, incoming, publish=not draft, fields=fields)
     return Change("added", skill, incoming, publish=not draft)
 
 
-def _plan_questions(reading: Reading, plan: Plan) -> None:
+def _plan_questions(reading: Reading, plan: Plan, *, overwrite: bool) -> None:
     names = Skill.objects.current_names()
     names |= {
         incoming.name: incoming.name for incoming in reading.skills if incoming.name not in names
@@ -133,7 +139,12 @@ def _plan_questions(reading: Reading, plan: Plan) -> None:
     saved = {
         text: name or "" for text, name in SavedQuestion.objects.values_list("text", "skill__name")
     }
+    # Where its skill is new, an exported question that is not saved has not been deleted.
+    arriving = {change.skill.name for change in plan.changes if change.action == "added"}
+    if arriving and len(arriving) == len(plan.changes):
+        arriving.add("")
     seen: dict[str, IncomingQuestion] = {}
+    kept = 0
     for question in reading.questions:
         with reading.at(question.source):
             if problem := question_problem(question.text):
@@ -143,8 +154,24 @@ def _plan_questions(reading: Reading, plan: Plan) -> None:
             if (first := seen.setdefault(question.text, question)).skill != question.skill:
                 message = _("%(source)s gives the same question to another skill.")
                 raise Unreadable(message % {"source": first.source})
-            if saved.get(question.text) != (name := names.get(question.skill, "")):
-                plan.questions[question.text] = name
+            name, now = names.get(question.skill, ""), saved.get(question.text)
+            if now == name:
+                continue
+            if question.exported_with is not None and not (now is None and name in arriving):
+                exported = names.get(question.exported_with, question.exported_with)
+                if name == exported:
+                    kept += 1
+                    continue
+                if now != exported and not overwrite:
+                    message = _(
+                        "Conflict: this test question has been changed or deleted since the export."
+                        " Export again, or ask to overwrite it."
+                    )
+                    raise Unreadable(message)
+            plan.questions[question.text] = name
+    if kept:
+        message = _("Test questions changed or deleted since the export, and not put back: %(n)s.")
+        plan.notes.append(message % {"n": kept})
 
 
 def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from django.core.management import CommandError
 
-from skills import registry
+from skills import registry, teaching
 from skills.models import SavedQuestion, Skill
 from tests.skill_files import CATALOGUE, everything, published, write_jsonl
 
@@ -83,14 +83,54 @@ def test_a_row_changed_on_both_sides_is_a_conflict(excel):
     assert published("payslip").body == "Newer."
 
 
-def test_a_second_import_does_not_undo_a_colleagues_rollback(excel):
-    excel.cell("lunch", "body").value = "Bad."
+@pytest.mark.parametrize("column", ["body", "examples"])
+@pytest.mark.parametrize("more", ["", "\nMore."])
+def test_a_second_import_does_not_undo_a_colleagues_rollback(excel, column, more):
+    before = published("lunch").content()
+    excel.cell("lunch", column).value += "\nBad."
     excel.send_back()
     registry.restore(Skill.objects.get(name="lunch").versions.get(number=1), author="colleague")
+    excel.cell("lunch", column).value += more
 
-    with pytest.raises(CommandError, match=r"Conflict.*\(body\)"):
+    with pytest.raises(CommandError, match=rf"Conflict.*\({column}\).*by: colleague, import of"):
         excel.send_back()
-    assert published("lunch").body == "Steps."
+    assert published("lunch").content() == before
+
+
+def test_examples_can_be_edited_again_in_the_same_file(excel):
+    first, *others = published("lunch").examples
+    cell = excel.cell("lunch", "examples")
+    cell.value += "\n저녁은?"
+    excel.send_back()
+    cell.value = cell.value.replace(first, "야식은?")
+
+    excel.send_back()
+
+    assert published("lunch").examples == ["야식은?", *others, "저녁은?"]
+
+
+@pytest.mark.parametrize("edit", [lambda old: [*old, "Theirs."], lambda old: old[1:]])
+def test_edited_examples_do_not_undo_one_that_a_colleague_added_or_removed(excel, edit):
+    colleague_publishes("lunch", examples=edit(published("lunch").examples))
+    excel.cell("lunch", "examples").value += "\nMine."
+
+    with pytest.raises(CommandError, match=r"Conflict.*\(examples\)"):
+        excel.send_back()
+
+
+def test_a_text_edited_again_in_the_same_file_says_how_to_go_on(excel):
+    excel.cell("lunch", "body").value = "First."
+    excel.send_back()
+    excel.cell("lunch", "body").value = "Second."
+
+    with pytest.raises(CommandError, match=r"your own import.*overwrite.*by: import of skills"):
+        excel.send_back()
+    excel.send_back("--overwrite")
+    assert published("lunch").body == "Second."
+
+    excel.cell("lunch", "body").value = "Steps."
+    assert "row 2: Changed since the export, and not put back: body." in excel.send_back()
+    assert published("lunch").body == "Second."
 
 
 def test_a_row_added_to_an_export_does_not_undo_a_colleagues_later_edit(excel):
@@ -133,6 +173,48 @@ def test_a_sheet_fills_a_new_installation(excel):
     excel.send_back()
 
     assert everything() == before
+
+
+def questions():
+    return dict(SavedQuestion.objects.values_list("text", "skill__name"))
+
+
+@pytest.fixture
+def asked(excel):
+    for text, name in {"밥 뭐야": "lunch", "차 어디 대": "parking", "안녕": None}.items():
+        teaching.save_question(text, Skill.objects.filter(name=name).first())
+    return excel.export().book.worksheets[1]
+
+
+def test_an_untouched_test_question_never_undoes_a_later_change(excel, asked):
+    teaching.save_question("밥 뭐야", Skill.objects.get(name="payslip"))
+    SavedQuestion.objects.exclude(text="밥 뭐야").delete()
+
+    assert "and not put back: 3." in excel.send_back("--overwrite")
+    assert questions() == {"밥 뭐야": "payslip"}
+
+
+def test_a_test_question_changed_on_both_sides_is_a_conflict(excel, asked):
+    colleague_publishes("parking", name="cars")
+    asked["A3"], asked["B4"] = None, "잘 가"
+    excel.send_back()
+    assert questions() == {"밥 뭐야": "lunch", "차 어디 대": None, "안녕": None, "잘 가": None}
+
+    teaching.save_question("밥 뭐야", None)
+    asked["A2"] = "payslip"
+    with pytest.raises(CommandError, match="Test questions, row 2: Conflict"):
+        excel.send_back()
+    excel.send_back("--overwrite")
+    assert questions()["밥 뭐야"] == "payslip"
+
+
+def test_test_questions_come_with_their_skills_to_a_new_installation(excel, asked):
+    SavedQuestion.objects.all().delete()
+    Skill.objects.all().delete()
+
+    excel.send_back()
+
+    assert questions() == {"밥 뭐야": "lunch", "차 어디 대": "parking", "안녕": None}
 
 
 FORMULAS = ["=HYPERLINK(1)", "+1", "-1", "@x", "'=already", "a\x07_x000D_b", "007", "#N/A"]
