@@ -2,7 +2,6 @@
 
 import datetime
 import io
-import re
 from functools import cache
 from typing import Any
 
@@ -15,15 +14,13 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from history.extraction.formats.drawing import Drawing
 from history.extraction.formats.markup import Element, attribute, tidy
+from history.extraction.formats.number_formats import formatted
 from history.extraction.formats.package import Package
 from history.extraction.formats.tables import Cell, sheet
 
 # Built into East Asian Excel, and so not spelled out in the file. openpyxl takes them for numbers.
 _LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59)}
 _TEXT_TAG = f"{{{SHEET_MAIN_NS}}}t"
-_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
-_CURRENCY = re.compile(r'(?<!\[)[$€£¥₩]|(?<=\[\$)[^]-]+|(?<=0")원(?=")')
-_CODE = re.compile(r"0[0-]*0")
 
 
 def read(package: Package, main: str, data: bytes) -> str:
@@ -69,7 +66,7 @@ def _cells(page: Any, never_computed: bool) -> list[Cell]:
     def pattern(style: int) -> str:
         if style >= len(book._cell_styles):
             return "General"
-        return str(ReadOnlyCell(page, 1, 1, None, style_id=style).number_format).partition(";")[0]
+        return str(ReadOnlyCell(page, 1, 1, None, style_id=style).number_format)
 
     with page._get_source() as source:
         parser = _Parser(
@@ -98,30 +95,13 @@ def _shown(value: Any, pattern: str) -> str:
         case bool():
             return str(value).upper()
         case int() | float():
-            return _number(value, pattern)
+            return formatted(value, pattern)
         case datetime.datetime():
             return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
         case datetime.timedelta():
             minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
             return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return str(unescape(text) if "_x" in (text := str(value)) else text)
-
-
-def _number(value: float, pattern: str) -> str:
-    """Unrounded, but with whatever in its format changes its meaning."""
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    if pattern == "General":
-        return text
-    if "%" in _LITERAL.sub("", pattern):
-        return f"{value * 100:.15g}%"
-    code = re.sub(r'[\\"]', "", pattern)
-    if _CODE.fullmatch(code) and text.isdecimal():  # a postal code or a phone number
-        digits = text.zfill(code.count("0"))
-        extra = len(digits) - code.count("0")
-        return digits[:extra] + code.replace("0", "{}").format(*digits[extra:])
-    if currency := _CURRENCY.search(pattern):
-        return f"{text}원" if currency[0] == "원" else f"{currency[0]}{text}"
-    return text
 
 
 def _notes(package: Package, part: str) -> str:
