@@ -214,6 +214,17 @@ def test_a_merged_cell_is_in_every_place_that_it_covers():
     assert found == [MERGED] * 7
 
 
+def test_a_superscript_does_not_join_the_number_before_it():
+    document, deck = Document(), Presentation(io.BytesIO(documents.pptx("500")))
+    document.add_paragraph("500").add_run("12").font.superscript = True
+    mark = deck.slides[0].shapes[0].text_frame.paragraphs[0].add_run()
+    mark.text = "12"
+    mark.font._element.set("baseline", "30000")
+    page = written(50, 700, "500") + written(65, 702, "12").replace("/F 10", "/F 6")
+    files = [saved(document), saved(deck), drawn_pdf([page]), b"<html>500<a><sup>12</sup></a>"]
+    assert [extract("file", data) for data in files] == ["500¹²"] * 4
+
+
 def test_a_nested_table_stays_inside_its_cell():
     document, hangul = Document(), documents.hangul_document()
     for outer in (document.add_table(1, 2), hangul.add_table(1, 2)):

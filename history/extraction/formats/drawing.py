@@ -1,6 +1,6 @@
 """DrawingML: the shapes, tables, charts and SmartArt of slides, documents and workbooks."""
 
-from history.extraction.formats.markup import Element, Reader, attribute
+from history.extraction.formats.markup import Element, Reader, attribute, raised
 from history.extraction.formats.package import Package
 from history.extraction.formats.tables import Cell, markdown
 
@@ -17,6 +17,14 @@ class Drawing(Reader):
 
     def on_t(self, element: Element) -> str:
         return element.text or ""
+
+    def on_r(self, element: Element) -> str:
+        text = self.inside(element)
+        if raised(text) == text:  # Most runs, which are spared the look at their style.
+            return text
+        in_word = attribute(element, "val", "rPr/vertAlign") == "superscript"
+        in_shape = attribute(element, "baseline", "rPr").startswith(tuple("123456789"))
+        return raised(text) if in_word or in_shape else text
 
     def on_p(self, element: Element) -> str:
         return self.inside(element) + "\n"

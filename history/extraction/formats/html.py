@@ -7,7 +7,7 @@ from bs4.dammit import EncodingDetector
 from lxml import etree
 
 from access.text import decode
-from history.extraction.formats.markup import Element, Reader, parse, tidy
+from history.extraction.formats.markup import Element, Reader, parse, raised, tidy
 from history.extraction.formats.tables import Cell, markdown
 
 # As browsers read these labels.
@@ -66,6 +66,9 @@ class _Page(Reader):
 
     def on_br(self, element: Element) -> str:
         return _EDGE
+
+    def on_sup(self, element: Element) -> str:
+        return raised(self.inside(element))
 
     def on_pre(self, element: Element) -> str:
         for line_break in element.iter("br"):

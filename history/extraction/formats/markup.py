@@ -9,6 +9,8 @@ from lxml import etree
 Element: TypeAlias = Any  # lxml has no types of its own.
 
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*\n){2,}")
+_RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
+LONGEST_RAISED = 7  # characters. More is small print, where a phone number must stay one.
 
 
 def parse(source: str | bytes, parser: Any = None) -> Element:
@@ -37,6 +39,11 @@ def attribute(element: Element, name: str, path: str = "") -> str:
 
 def tidy(text: str) -> str:
     return _BLANK_LINES.sub("\n\n", text).strip()
+
+
+def raised(text: str) -> str:
+    """A superscript. In plain digits, 500 with a footnote's 2 would read as 5002."""
+    return text.translate(_RAISED) if len(text) <= LONGEST_RAISED else text
 
 
 class Reader:

@@ -9,7 +9,7 @@ from typing import Any
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from history.extraction.formats.markup import tidy
+from history.extraction.formats.markup import raised, tidy
 from history.extraction.formats.pdf_grids import Grid, find_grids
 from history.extraction.formats.pdf_layout import Box, Word, lay_out
 from history.extraction.problems import Problem, Unreadable
@@ -21,6 +21,7 @@ MOST_SEGMENTS = 20_000  # on a page; more is a map or a drawing
 
 _WORD = re.compile(r"([^\s\x02]+\x02?)\s*")
 _SCRIPT_CHANGE = re.compile(r"[가-힣] [!-~]|[!-~] [가-힣]")
+_DIGITS = re.compile(r"[0-9]{2,}")
 _SYMBOL_BULLET = re.compile(r"[\uf06c\uf06e\uf0a7\uf0b7\uf0d8]")
 _UNMAPPED = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\ufffd]")
 # By the page's rotation, to coordinates that grow rightwards and downwards.
@@ -127,8 +128,17 @@ def _words(page: Any, upright: Any, grids: list[Grid]) -> Iterator[Word]:
         spelled = text[start:after].replace("\x02", "-").encode("utf-16", "surrogatepass")
         return Word(spelled.decode("utf-16", "replace"), box(start, end))
 
+    def with_superscript(digits: re.Match[str]) -> str:
+        """Known by its smaller type."""
+        start, end = digits.span()
+        small = raw.FPDFText_GetFontSize(handle, start) * 0.8
+        while end - 1 > start and raw.FPDFText_GetFontSize(handle, end - 1) < small:
+            end -= 1
+        return digits[0][: end - start] + raised(digits[0][end - start :])
+
     codes = map(raw.FPDFText_GetUnicode, repeat(handle), range(page.count_chars()))
     text = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
+    text = _DIGITS.sub(with_superscript, text)
     spaces = (index for index, character in enumerate(text) if character == " ")
     draws_spaces = not all(raw.FPDFText_IsGenerated(handle, index) for index in spaces)
     for match in _WORD.finditer(text):
