@@ -312,6 +312,7 @@ def test_cells_read_as_people_see_them():
         (0, '_-* #,##0_-;-* #,##0_-;_-* "-"_-;_-@_-', "0"),
         (1012345678, "[<=999999999]0##-###-####;0##-####-####", "010-1234-5678"),
         (1234567, "[<=9999999]###-####;(0##) ###-####", "123-4567"),
+        (21234567, "[<=9999999]###-####;(0##) ###-####", "(02) 123-4567"),
         (1200, "0.00E+00", "1200"),
         (2, "# ?/?", "2"),
         (True, "General", "TRUE"),
@@ -381,6 +382,21 @@ def test_columns_of_prose_in_a_pdf_are_not_a_table():
     lines = [(x, 700 - 12 * i, f"{x}단 {i}째 줄") for x in (50, 300) for i in range(9)]
     data = drawn_pdf(["".join(written(*line) for line in lines)])
     assert extract("a.pdf", data).splitlines() == [text for _, _, text in lines]
+
+
+def test_justified_prose_in_a_pdf_is_not_a_table():
+    lines, page = ["이미 받은 금액을 곧", "돌려드립니다 고객은 언제든", "청약을 철회할 수 있다"], ""
+    for i, words in enumerate(map(str.split, lines)):
+        gap = (160 - 10 * len("".join(words))) / (len(words) - 1)
+        for n, word in enumerate(words):
+            page += written(50 + 10 * len("".join(words[:n])) + n * gap, 700 - 14 * i, word)
+    assert extract("a.pdf", drawn_pdf([page])).splitlines() == lines
+
+
+def test_a_pdf_table_whose_columns_fit_its_header_is_not_prose():
+    cells = [(50, "상품명칭", "책"), (110, "수량", "1"), (150, "판매가", "900")]
+    page = "".join(written(x, 700 - 14 * r, column[r]) for r in (0, 1) for x, *column in cells)
+    assert extract("a.pdf", drawn_pdf([page])).startswith("| 상품명칭 | 수량 | 판매가 |")
 
 
 LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"

@@ -23,7 +23,7 @@ def formatted(value: float, pattern: str) -> str:
         value /= 1000**thousands
     text, digits = _plain(value), "".join(places)
     if digits and not digits.strip("0#") and text.isdecimal():  # a postal code or a phone number
-        text = text.zfill(len(digits.lstrip("#")))
+        text = "0" * digits[: -len(text)].count("0") + text
         if len(places) > 1:
             rest, text = text, ""
             for word, place in zip(words[-2:0:-1], places[:0:-1], strict=True):

@@ -4,12 +4,14 @@ Words stay in the order in which the file draws them, which keeps columns of pro
 """
 
 import re
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 from history.extraction.formats.tables import Cell, markdown
 
 MOST_WRAPPED_LINES = 6
+SAME = 1.0  # Lengths this close, in points, are equal.
 
 _LIST_MARK = re.compile(r"([^\w\s]|\(?\w{1,2}[.)]|[①-⑳ㅇo])\s*")
 
@@ -49,6 +51,10 @@ class Box(NamedTuple):
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)
         return shared >= min(self.height, other.height) / 2
 
+    def aligned_with(self, other: "Box") -> bool:
+        left, right = self.left - other.left, self.right - other.right
+        return min(abs(left), abs(right), abs(left + right) / 2) < SAME / 2
+
     def in_column_with(self, other: "Box") -> bool:
         return self.left < other.right and other.left < self.right
 
@@ -64,6 +70,10 @@ Row = list[Word]
 
 def lay_out(words: list[Word]) -> str:
     rows = _rows(phrases(words))
+    rows = [
+        [_as_line(row)] if _is_justified(row, rows[max(0, r - 2) : r + 3]) else row
+        for r, row in enumerate(rows)
+    ]
     text, start = "", 0
     while start < len(rows):
         end = _table_end(rows, start)
@@ -73,6 +83,20 @@ def lay_out(words: list[Word]) -> str:
             text += "\t".join(cell.text for cell in rows[start]) + "\n"
         start = end
     return text
+
+
+def _is_justified(row: Row, near: list[Row]) -> bool:
+    """Prose stretched to its margins has equal gaps between unequal words, and no columns."""
+    gaps = [b.box.left - a.box.right for a, b in pairwise(row)]
+    widths = [cell.box.width for cell in row]
+    if len(gaps) < 2 or max(gaps) - min(gaps) > SAME or max(widths) - min(widths) < 3 * SAME:
+        return False
+    others = [cell.box for other in near if other is not row and len(other) > 1 for cell in other]
+    return not all(any(map(cell.box.aligned_with, others)) for cell in row[1:-1])
+
+
+def _as_line(row: Row) -> Word:
+    return Word(" ".join(cell.text for cell in row), reduce(Box.joined, (c.box for c in row)))
 
 
 def _table_end(rows: list[Row], start: int) -> int:
