@@ -1,10 +1,13 @@
 """Admin building blocks that the apps share."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.core.exceptions import BadRequest
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -30,6 +33,20 @@ class ModelAdmin(_Unfolded[M]):
         # PostgreSQL takes no NUL, not even to compare.
         return "\0" not in str(value) and super().lookup_allowed(lookup, value, request)
 
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        if "\0" in search_term:  # The autocomplete view passes its term on unchecked.
+            return queryset.none(), False
+        return super().get_search_results(request, queryset, search_term)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        _check_ids(request, [*self.autocomplete_fields])
+        return super().changeform_view(request, *args, **kwargs)
+
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        filters = [f"{name}__id__exact" for name in self.autocomplete_fields]
+        _check_ids(request, [ACTION_CHECKBOX_NAME, *filters])
+        return super().changelist_view(request, *args, **kwargs)
+
     def get_fieldsets(self, request: HttpRequest, obj: M | None = None) -> Any:
         """Whoever may only view a row would get its lists as JSON."""
         fieldsets = super().get_fieldsets(request, obj)
@@ -43,6 +60,16 @@ class ModelAdmin(_Unfolded[M]):
     def own_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         context = self.admin_site.each_context(request) | context
         return TemplateResponse(request, f"admin/{template}.html", context)
+
+
+def _check_ids(request: HttpRequest, names: list[str]) -> None:
+    """Django's actions and autocomplete widgets query by whatever is sent as an id, and crash."""
+    for name in names:
+        # A form's empty choice is a value, but a ticked row always has an id.
+        pattern = "[0-9]{1,18}" if name == ACTION_CHECKBOX_NAME else "[0-9]{0,18}"
+        sent = request.GET.getlist(name) + request.POST.getlist(name)
+        if not all(re.fullmatch(pattern, value) for value in sent):
+            raise BadRequest(f"{name} is not an id.")
 
 
 def _in_lines(obj: Model, name: Any) -> Any:

@@ -143,6 +143,20 @@ def test_a_nul_is_refused_in_a_list_of_lines_a_filter_and_an_address(db, staff):
     assert "exist" in staff.get("/admin/skills/skill/named/a%00/", follow=True).text
 
 
+def test_a_made_up_id_is_refused_in_an_action_and_an_autocomplete_field(db, staff):
+    ticked = {"action": "delete_selected", "_selected_action": "x"}
+    for page in ["history/session", "access/enduser", "access/apikey", "auth/user"]:
+        assert staff.post(f"/admin/{page}/", ticked).status_code == 400
+    assert staff.post(reverse("admin:agents_agent_add"), {"skills": "x"}).status_code == 400
+
+
+def test_an_autocomplete_term_with_a_nul_finds_nothing(db, staff):
+    Client.objects.create(name="shop")
+    field = {"app_label": "access", "model_name": "apikey", "field_name": "client"}
+
+    assert staff.get("/admin/autocomplete/", field | {"term": "shop\0"}).json()["results"] == []
+
+
 def test_a_rows_name_keeps_its_case_in_the_heading(db, staff):
     session = add_turn("hello", session="aB-1").session_id
 
