@@ -65,6 +65,11 @@ class Filters(forms.Form):
             self.fields["since"] = DayField(label=_("First day"), required=False)
             self.fields["until"] = DayField(label=_("Last day"), required=False)
 
+    @property
+    def unknown(self) -> list[str]:
+        """What was asked that is no filter. Ignoring it would give more rows than were meant."""
+        return sorted(self.data.keys() - {*self.fields, CURSOR, ERROR_FLAG})
+
     def clean(self) -> None:
         texts = [value for value in self.cleaned_data.values() if isinstance(value, str)]
         if not self.sees_numbers and any(mask(text) != text for text in texts):
@@ -108,7 +113,7 @@ class LongList(ChangeList):
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
         self.filter_specs = []
         self.form = self.model_admin.filters(request)
-        if request.GET.keys() - {*self.form.fields, CURSOR, ERROR_FLAG}:
+        if self.form.unknown:
             raise IncorrectLookupParameters
         if not self.form.is_valid():
             return self.root_queryset.none()

@@ -235,6 +235,12 @@ def test_an_export_takes_the_filters_is_masked_and_is_logged_by_keys(no_history,
     assert unmasked["question"] == f"marker {TOLD}"
 
 
+def test_a_misspelt_filter_does_not_export_everything(db):
+    reply = in_role("auditor").get(f"{TURNS}export.csv", {"usr": "kim"})
+
+    assert (reply.status_code, "usr" in reply.text) == (400, True)
+
+
 def test_an_export_streams_from_a_real_server(web, model, chat_id):
     model.script(says("네"))
     web.ask("안녕", agent="plain", chatId=chat_id, genosUploaded=doc("a.txt", "x"))

@@ -6,6 +6,7 @@ from django.core.handlers.asgi import ASGIRequest
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from history import disclosures, exporting
 from history.admin.filters import TurnFilters
@@ -20,7 +21,10 @@ def download(
 ) -> HttpResponseBase:
     if not request.user.has_perms(["history.view_turn", "history.export_turn"]):
         raise PermissionDenied
-    if not (form := TurnFilters(request)).is_valid():
+    if (form := TurnFilters(request)).unknown:
+        message = _("There is no such filter: %(names)s.")
+        form.add_error(None, message % {"names": ", ".join(form.unknown)})
+    if not form.is_valid():
         return HttpResponseBadRequest(form.errors.as_text(), "text/plain; charset=utf-8")
     chunks = exporting.export(batches(form.search), disclosures.record(request.user, kind, Turn))
     name = f"turns-{timezone.localtime():%Y-%m-%dT%H%M}.{kind}"
