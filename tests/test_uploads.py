@@ -256,7 +256,7 @@ def test_files_over_rest_come_with_the_next_turn(web, ask, upload, model, stored
     assert "젤리" in model.texts()[-1]
     url = f"/api/sessions/{chat_id}/uploads/{first['id']}/"
     assert "젤리" in web.http.get(url).json()["text"]
-    download = web.http.get(f"{url}file/")
+    download = web.http.get(f"{url}file/", headers={"Accept": "application/octet-stream"})
     assert download.content == table
     assert download.headers["content-disposition"].startswith("attachment")
     assert web.http.delete(url).status_code == 404
@@ -266,6 +266,13 @@ def test_one_bad_file_keeps_all_of_them_out(upload, stored):
     reply = upload(("good.txt", b"fine"), ("bad.pdf", b"%PDF-1.7 broken"))
 
     assert (reply.status_code, "bad.pdf" in reply.json()["detail"], stored()) == (422, True, [])
+
+
+@pytest.mark.parametrize("count", [11, 101])
+def test_too_many_files_over_rest_are_told_the_limit(upload, count):
+    reply = upload(*((f"{number}.txt", b"x") for number in range(count)))
+
+    assert (reply.status_code, "MAX_UPLOADS_A_TURN" in reply.text) == (413, True)
 
 
 def test_a_waiting_file_can_be_taken_back(web, upload, stored, chat_id):

@@ -5,6 +5,7 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
+from django.core.exceptions import TooManyFilesSent
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 from django.http import FileResponse
@@ -182,7 +183,10 @@ class UploadList(mixins.ListModelMixin, HistoryView):
     def post(self, request: Request, session: str) -> Response:
         """Add files, which the session's next turn brings. It makes the session if need be."""
         sessions.find(self.caller)  # Another user's is refused before any file is read.
-        given = [file for _field, files in request.FILES.lists() for file in files]
+        try:
+            given = [file for _field, files in request.FILES.lists() for file in files]
+        except TooManyFilesSent:  # Django's own limit, which would answer with a bare page.
+            raise uploads.too_many() from None
         if not given or self.caller.session is None:
             raise Refusal(_("Send the files as multipart form data, to a session's id."))
         if len(given) > settings.MAX_UPLOADS_A_TURN:
@@ -208,6 +212,10 @@ class UploadDetail(HistoryView):
 
 
 class UploadFile(HistoryView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A caller who accepts only the file's type would be refused for not accepting JSON."""
+        return super().perform_content_negotiation(request, force=True)
+
     @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     def get(self, request: Request, session: str, pk: int) -> FileResponse:
         """As it was sent."""
