@@ -18,6 +18,7 @@ from history.models import Disclosure, Step, Turn, Upload
 from history.search import Search
 
 BATCH = 500
+HELD_AT_ONCE = 100  # turns. With the pages that its tools read, one can be 100 KB or more.
 # Excel spills what a cell cannot hold into the next row, where it could start a formula.
 CELL_UNITS = 32_000
 COLUMNS = (
@@ -56,14 +57,17 @@ def export(batches: Iterable[list[int]], disclosure: Disclosure) -> Iterator[byt
     if is_csv:
         yield codecs.BOM_UTF8 + _csv([COLUMNS])  # Without the BOM, Excel garbles Korean.
     for ids in batches:
-        rows = _rows(ids, with_steps=not is_csv)
-        disclosures.add_rows(disclosure, [row["id"] for row in rows])
-        if not disclosure.unmasked:
-            rows = masked(rows)
-        if is_csv:
-            yield _csv([_cell(name, row[name]) for name in COLUMNS] for row in rows)
-        else:
-            yield msgspec.json.Encoder().encode_lines(rows)
+        disclosures.add_rows(disclosure, ids)
+        for start in range(0, len(ids), HELD_AT_ONCE):
+            yield _lines(ids[start : start + HELD_AT_ONCE], is_csv, disclosure.unmasked)
+
+
+def _lines(ids: list[int], is_csv: bool, unmasked: bool) -> bytes:
+    rows = _rows(ids, with_steps=not is_csv)
+    rows = rows if unmasked else masked(rows)
+    if is_csv:
+        return _csv([_cell(name, row[name]) for name in COLUMNS] for row in rows)
+    return msgspec.json.Encoder().encode_lines(rows)
 
 
 def _rows(ids: list[int], *, with_steps: bool) -> list[Row]:

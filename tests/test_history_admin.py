@@ -235,6 +235,16 @@ def test_an_export_takes_the_filters_is_masked_and_is_logged_by_keys(no_history,
     assert unmasked["question"] == f"marker {TOLD}"
 
 
+def test_an_export_holds_few_turns_at_once_and_keeps_their_order(no_history, monkeypatch):
+    monkeypatch.setattr(exporting, "HELD_AT_ONCE", 2)
+    ids = [add_turn("질문", session="s").pk for _ in range(5)]
+
+    pieces = in_role("auditor").get(f"{SESSIONS}export.jsonl").streaming_content
+
+    sent = [[json.loads(line)["id"] for line in piece.splitlines()] for piece in pieces]
+    assert sent == [ids[:2], ids[2:4], ids[4:]]
+
+
 def test_a_misspelt_filter_does_not_export_everything(db):
     reply = in_role("auditor").get(f"{TURNS}export.csv", {"usr": "kim"})
 
