@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import PROTECT, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -27,6 +27,19 @@ class ClientAdmin(ModelAdmin[Client]):
     form = ClientForm
     list_display = ["name", "created_at"]
     search_fields = ["name"]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
+        """Django would load and list the client's whole history, only to refuse."""
+        links: list[Any] = list(self.opts.related_objects)
+        protected = [
+            link.related_model._meta.verbose_name_plural
+            for link in links
+            if link.on_delete is PROTECT
+            and link.related_model.objects.filter(**{f"{link.field.name}__in": objs}).exists()
+        ]
+        if protected:
+            return [], {}, set(), protected
+        return super().get_deleted_objects(objs, request)
 
 
 class ApiKeyForm(forms.ModelForm[ApiKey]):

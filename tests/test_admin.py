@@ -157,6 +157,20 @@ def test_an_autocomplete_term_with_a_nul_finds_nothing(db, staff):
     assert staff.get("/admin/autocomplete/", field | {"term": "shop\0"}).json()["results"] == []
 
 
+def test_a_client_with_history_is_kept_without_listing_it(db, staff):
+    used = add_turn("질문", session="its-session", user="its-user").session.client
+    unused = Client.objects.create(name="unused")
+
+    kept, gone = (
+        staff.post(reverse("admin:access_client_delete", args=[client.pk]), {"post": "yes"})
+        for client in (used, unused)
+    )
+
+    assert "sessions" in kept.context["protected"] and "its-session" not in kept.text
+    assert gone.status_code == 302
+    assert list(Client.objects.filter(pk__in=[used.pk, unused.pk])) == [used]
+
+
 def test_a_rows_name_keeps_its_case_in_the_heading(db, staff):
     session = add_turn("hello", session="aB-1").session_id
 
