@@ -214,6 +214,17 @@ def test_a_merged_cell_is_in_every_place_that_it_covers():
     assert found == [MERGED] * 7
 
 
+def test_a_superscript_does_not_join_the_number_before_it():
+    document, deck = Document(), Presentation(io.BytesIO(documents.pptx("500")))
+    document.add_paragraph("500").add_run("12").font.superscript = True
+    mark = deck.slides[0].shapes[0].text_frame.paragraphs[0].add_run()
+    mark.text = "12"
+    mark.font._element.set("baseline", "30000")
+    page = written(50, 700, "500") + written(65, 702, "12").replace("/F 10", "/F 6")
+    files = [saved(document), saved(deck), drawn_pdf([page]), b"<html>500<a><sup>12</sup></a>"]
+    assert [extract("file", data) for data in files] == ["500¹²"] * 4
+
+
 def test_a_nested_table_stays_inside_its_cell():
     document, hangul = Document(), documents.hangul_document()
     for outer in (document.add_table(1, 2), hangul.add_table(1, 2)):
@@ -292,6 +303,18 @@ def test_cells_read_as_people_see_them():
         (1012345678, "000\\-0000\\-0000", "010-1234-5678"),
         (5, '"$"#,##0', "$5"),
         (5, "[$-412]0", "5"),
+        (1234567, "#,##0\\원", "1234567원"),
+        (350, '"월 "#,##0"만원"', "월 350만원"),
+        (1234567, '#,##0,"천원"', "1234.567천원"),
+        (3.5, "0.0\\%", "3.5%"),
+        (-0.002, '"▲"0.0%"p";"▼"0.0%"p"', "▼-0.2%p"),
+        (-5, "#,##0_);[Red]\\(#,##0\\)", "-5"),
+        (0, '_-* #,##0_-;-* #,##0_-;_-* "-"_-;_-@_-', "0"),
+        (1012345678, "[<=999999999]0##-###-####;0##-####-####", "010-1234-5678"),
+        (1234567, "[<=9999999]###-####;(0##) ###-####", "123-4567"),
+        (21234567, "[<=9999999]###-####;(0##) ###-####", "(02) 123-4567"),
+        (1200, "0.00E+00", "1200"),
+        (2, "# ?/?", "2"),
         (True, "General", "TRUE"),
         ("=A1+1", "General", "=A1+1"),
     ]
@@ -359,6 +382,21 @@ def test_columns_of_prose_in_a_pdf_are_not_a_table():
     lines = [(x, 700 - 12 * i, f"{x}단 {i}째 줄") for x in (50, 300) for i in range(9)]
     data = drawn_pdf(["".join(written(*line) for line in lines)])
     assert extract("a.pdf", data).splitlines() == [text for _, _, text in lines]
+
+
+def test_justified_prose_in_a_pdf_is_not_a_table():
+    lines, page = ["이미 받은 금액을 곧", "돌려드립니다 고객은 언제든", "청약을 철회할 수 있다"], ""
+    for i, words in enumerate(map(str.split, lines)):
+        gap = (160 - 10 * len("".join(words))) / (len(words) - 1)
+        for n, word in enumerate(words):
+            page += written(50 + 10 * len("".join(words[:n])) + n * gap, 700 - 14 * i, word)
+    assert extract("a.pdf", drawn_pdf([page])).splitlines() == lines
+
+
+def test_a_pdf_table_whose_columns_fit_its_header_is_not_prose():
+    cells = [(50, "상품명칭", "책"), (110, "수량", "1"), (150, "판매가", "900")]
+    page = "".join(written(x, 700 - 14 * r, column[r]) for r in (0, 1) for x, *column in cells)
+    assert extract("a.pdf", drawn_pdf([page])).startswith("| 상품명칭 | 수량 | 판매가 |")
 
 
 LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"
