@@ -6,6 +6,7 @@ Importing this module installs Twisted's reactor, so only `serve` does.
 import asyncio
 import math
 import os
+import socket
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -26,12 +27,13 @@ from twisted.internet.defer import Deferred
 # Twisted's default of 50 makes a burst of callers wait a second for TCP to retry.
 BACKLOG = 2048
 SOCKET_QUEUE_BYTES = 128 * 1024
+UNSENT_BYTES = 64 * 1024
 STALL_SECONDS = 20
 TAIL_BYTES = 4096
 
 
-def _queued(socket: Any) -> int:
-    return int(len(socket.dataBuffer) - socket.offset + socket._tempDataLen)
+def _queued(transport: Any) -> int:
+    return int(len(transport.dataBuffer) - transport.offset + transport._tempDataLen)
 
 
 class _Request(WebRequest):
@@ -62,15 +64,15 @@ class _Request(WebRequest):
 
         Twisted would queue it and poll for a socket that is all but always writable.
         """
-        socket, body = self.transport, message.get("body", b"")
+        transport, body = self.transport, message.get("body", b"")
         is_frame = body and message.get("more_body") and self.chunked and not self.finished
-        if not (is_frame and socket and socket.connected) or _queued(socket):
+        if not (is_frame and transport and transport.connected) or _queued(transport):
             return False
         data = b"%x\r\n%s\r\n" % (len(body), body)
-        sent = socket.writeSomeData(data)
+        sent = transport.writeSomeData(data)
         # After an error, Twisted's own write meets it again and closes the connection.
         if sent != len(data):
-            socket.write(data[sent:] if isinstance(sent, int) else data)
+            transport.write(data[sent:] if isinstance(sent, int) else data)
         return True
 
 
@@ -121,6 +123,9 @@ class GracefulServer(Server):
 
     def listen_success(self, port: Any) -> None:
         self._port = port
+        # Or the kernel takes megabytes, and our queue stands still while a slow reader drains them.
+        if option := getattr(socket, "TCP_NOTSENT_LOWAT", None):
+            port.socket.setsockopt(socket.IPPROTO_TCP, option, UNSENT_BYTES)
         build = self.http_factory.buildProtocol
 
         def build_ours(address: Any) -> Any:
@@ -139,12 +144,16 @@ class GracefulServer(Server):
             return
         is_socket = message["type"] == "websocket.send"
         if is_socket or message.get("more_body"):
-            socket, least, deadline = protocol.transport, math.inf, 0.0
-            while socket and socket.connected and (queued := _queued(socket)) > SOCKET_QUEUE_BYTES:
+            transport, least, deadline = protocol.transport, math.inf, 0.0
+            while (
+                transport
+                and transport.connected
+                and (queued := _queued(transport)) > SOCKET_QUEUE_BYTES
+            ):
                 if queued < least:
                     least, deadline = queued, time.monotonic() + STALL_SECONDS
                 elif time.monotonic() > deadline:
-                    socket.abortConnection()
+                    transport.abortConnection()
                     return
                 await asyncio.sleep(0.01)
         if not is_socket or protocol.state == protocol.STATE_OPEN:

@@ -12,13 +12,12 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from access.admin_lists import ANY, Filters, LongListAdmin, client_field, users_known_as
-from access.admin_tools import LinesField, TabularInline
+from access.admin_tools import LinesField, ModelAdmin, TabularInline
 from access.encryption import encrypt
 from history.admin.steps import pretty
 from mcpbridge.admin_try import try_tool
 from mcpbridge.models import AuditEntry, McpServer, RemoteTool, Source
 from mcpbridge.remote import catalogue
-from skills.admin.base import ChecksIds
 
 
 class AuditFilters(Filters):
@@ -115,7 +114,7 @@ class RemoteToolInline(TabularInline[RemoteTool, McpServer]):
 
 
 @admin.register(McpServer)
-class McpServerAdmin(ChecksIds[McpServer]):
+class McpServerAdmin(ModelAdmin[McpServer]):
     form = McpServerForm
     fields = ["name", "url", "headers", "genos_id", "enabled", "checked_at", "error"]
     readonly_fields = ["checked_at", "error"]

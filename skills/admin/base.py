@@ -1,13 +1,10 @@
-import re
 from collections.abc import Callable
-from typing import Any
 
-from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
-from django.core.exceptions import BadRequest, PermissionDenied
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 
-from access.admin_tools import M, ModelAdmin, RefusalsAsMessages
+from access.admin_tools import RefusalsAsMessages
 
 
 def require(allowed: bool) -> None:
@@ -15,28 +12,7 @@ def require(allowed: bool) -> None:
         raise PermissionDenied
 
 
-class ChecksIds(ModelAdmin[M]):
-    """Django's actions and autocomplete widgets query by whatever is sent as an id, and crash."""
-
-    def _check_ids(self, request: HttpRequest, names: list[str]) -> None:
-        for name in names:
-            # A form's empty choice is a value, but a ticked row always has an id.
-            pattern = "[0-9]{1,18}" if name == ACTION_CHECKBOX_NAME else "[0-9]{0,18}"
-            sent = request.GET.getlist(name) + request.POST.getlist(name)
-            if not all(re.fullmatch(pattern, value) for value in sent):
-                raise BadRequest(f"{name} is not an id.")
-
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        self._check_ids(request, [*self.autocomplete_fields])
-        return super().changeform_view(request, *args, **kwargs)
-
-    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        filters = [f"{name}__id__exact" for name in self.autocomplete_fields]
-        self._check_ids(request, [ACTION_CHECKBOX_NAME, *filters])
-        return super().changelist_view(request, *args, **kwargs)
-
-
-class SkillsAdmin(ChecksIds[Any], RefusalsAsMessages):
+class SkillsAdmin(RefusalsAsMessages):
     """What this app's admins share."""
 
     list_per_page = 50

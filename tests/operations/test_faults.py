@@ -231,6 +231,22 @@ def test_readers_stall_or_vanish(new_site, model):
         reader.close()
 
 
+def test_the_kernel_holds_little_for_a_slow_reader(new_site):
+    """What it holds is hidden from the server, which would take a slow reader for a stalled one."""
+    web, content = new_site.serve(), b"A line of a long report.\n" * 380_000
+    [upload] = web.http.post("/api/sessions/s/uploads/", files={"file": ("a.txt", content)}).json()
+
+    with web.http.stream("GET", f"/api/sessions/s/uploads/{upload['id']}/file/") as download:
+        pieces = download.iter_bytes()
+        start = next(pieces)
+        time.sleep(1)
+        sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+        held = sum(int(row[4][:8], 16) for row in sockets if row[1].endswith(f":{web.port:04X}"))
+
+        assert 0 < held < 300_000
+        assert start + b"".join(pieces) == content
+
+
 def test_sqlites_disk_fills_up(request, model, model_env, monkeypatch, tmp_path):
     for name in ("DATABASE_URL", "REDIS_URL"):
         monkeypatch.delenv(name, raising=False)
