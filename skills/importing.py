@@ -179,7 +179,9 @@ def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:
         raise Refusal("\n".join(plan.errors))
     changes = [change for change in plan.changes if change.action != "unchanged"]
     for change in changes:
-        change.skill.origin = change.skill.origin or origin
+        # Teams have real skills with the demo's names, which must outlast it.
+        if change.action == "added" or {"description", "body"} <= {*change.fields}:
+            change.skill.origin = origin
     with transaction.atomic():
         registry.save_drafts([change.skill for change in changes], author=author)
         registry.store_files(plan.blobs)

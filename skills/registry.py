@@ -52,7 +52,7 @@ def save_drafts(skills: Sequence[Skill], *, author: str) -> None:
                     raise Refusal(message % {"name": skill.name}, status=409)
                 skill.revision = catalogue.generation
                 if skill.pk:
-                    skill.save(update_fields=["name", "revision", *CONTENT_FIELDS])
+                    skill.save(update_fields=["name", "origin", "revision", *CONTENT_FIELDS])
                     if skill.name != stored[skill.pk].name:
                         _publish_new_name(skill, author=author)
             Skill.objects.bulk_create([skill for skill in batch if not skill.pk])

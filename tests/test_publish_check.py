@@ -15,12 +15,12 @@ from skills.models import Catalogue, SavedQuestion, Skill
 from skills.publish_check import check, go_ahead
 from skills.routing import router
 from skills.routing.results import NO_FILTERS
-from skills.shipped import load_shipped_skills
+from skills.shipped import load_shipped_skills, remove_demo
 from skills.tasks import index_now
 from tests.curating import QUESTIONS, edit, go_on, pk, someone_who_may, text_of, url, values_in
 from tests.scripted_embeddings import ScriptedEmbeddings
 from tests.site import ROOT
-from tests.skill_files import CATALOGUE, published, write_jsonl
+from tests.skill_files import CATALOGUE, published, skill_md, write_jsonl
 
 GREEDY = "오늘 점심 뭐 나와\n구내식당 메뉴\n주차비가 얼마죠\n주차장 위치 알려줘"
 TAKES = "This takes 2 questions from parking."
@@ -280,6 +280,18 @@ def test_the_demo_comes_with_questions_is_marked_and_goes_in_one_step(catalogue,
     assert load_shipped_skills() == 0
     assert (Skill.objects.live().count(), SavedQuestion.objects.count()) == (3, len(QUESTIONS))
     assert "mock" not in text_of(staff.get(url("changelist")), ".tag, .notice")
+
+
+def test_a_real_skill_with_a_demo_skills_name_outlasts_the_demo(empty, command, tmp_path):
+    load_shipped_skills()
+    (tmp_path / "SKILL.md").write_text(skill_md("tarot_inquiry"))
+    (tmp_path / "a.csv").write_text("name,description\nwalk_index_weather_inquiry,Reworded.")
+    command("import_skills", tmp_path / "SKILL.md")
+    assert "1 changed" in command("import_skills", tmp_path / "a.csv")
+
+    remove_demo()
+
+    assert [skill.name for skill in Skill.objects.live()] == ["tarot_inquiry"]
 
 
 def test_a_new_threshold_passes_the_check_too(catalogue, staff):
