@@ -114,7 +114,7 @@ def model_env(model_server):
 
 @pytest.fixture(scope="session")
 def web_process(site, model_env, search_server):
-    short = {"MODEL_SILENCE_SECONDS": "2", "KEEP_ALIVE_SECONDS": "0.3", "TOOL_TIMEOUT_SECONDS": "2"}
+    short = {"KEEP_ALIVE_SECONDS": "0.3", "TOOL_TIMEOUT_SECONDS": "2"}
     short["CORS_ALLOWED_ORIGINS"] = "http://localhost:3000"
     return site.serve(
         **model_env,

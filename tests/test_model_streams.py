@@ -269,7 +269,6 @@ FAILURES = {
     "old vLLM": (streams({"object": "error", "message": LEAKY, "code": 400}), "rejected", 1),
     "JSON body under 200": (fails(200, {"error": {"code": 402}}), "credit", 1),
     "HTML under 200": (streams(b"<html>login</html>"), "broke off", 3),
-    "only comments": (streams(*[b": PROCESSING\n\n", 0.2] * 50), "too long", 1),
     "no text": (says(), "empty", 1),
     "reasoning and no answer": (says(chunk(reasoning="Hm"), finish="length"), "length limit", 1),
     "content filter": (says(finish="content_filter"), "declined", 1),
@@ -287,6 +286,21 @@ def test_a_failure_is_readable_and_holds_no_secret(ask, web, model, stored, repl
     assert (stored().status, stored().error) == ("failed", stream.error)
     assert "10.0.0.5" not in stream.raw
     assert MODEL_KEY not in stream.raw + web.output + str(stored().steps.get().data)
+
+
+def test_a_silent_model_is_given_up_on_with_no_retry(site, committed, model, model_env):
+    only_comments = streams(*[b": PROCESSING\n\n", 0.2] * 50)
+    model.script(only_comments, streams(chunk(content="Half"), 9.0))
+    impatient = site.serve(**model_env, MODEL_SILENCE_SECONDS="2")
+
+    silent, halted = (impatient.ask("hello", agent="plain") for _ in range(2))
+    impatient.kill()
+
+    assert "too long" in silent.error
+    assert halted.text == f"Half\n\n{silent.error}"
+    assert len(model.requests) == 2
+    latest = Turn.objects.order_by("-pk").values_list("answer", "status")[:2]
+    assert list(latest) == [("Half", "failed"), ("", "failed")]
 
 
 def test_a_gateways_own_failure_under_200_is_kept_for_staff(ask, model, stored):
@@ -334,7 +348,6 @@ def test_a_passing_failure_before_the_first_token_is_retried(ask, model, first):
         [chunk(content=""), DONE],
         [{"error": {"code": 429}}],
         [b"data: {no\n\n"],
-        [9.0],
     ],
 )
 def test_after_the_first_token_there_is_no_retry_and_the_text_is_kept(ask, model, stored, ending):
@@ -379,8 +392,8 @@ OVERFLOWS = {
     "OpenRouter": {"error": {"metadata": {"error_type": "context_length_exceeded"}}},
     "vLLM": {"object": "error", "message": "This model's maximum context length is 4096 tokens."},
     "llama.cpp": {"error": {"type": "exceed_context_size_error", "n_ctx": 4096}},
-    "in other words": {"message": "The input is longer than the model's context length."},
-    "in a list": [{"error": {"message": "The input token count (9000) exceeds the maximum."}}],
+    "SGLang": {"message": "The input is longer than the model's context length."},
+    "Gemini": [{"error": {"message": "9000 exceeds the maximum number of tokens allowed."}}],
 }
 
 

@@ -93,8 +93,10 @@ def test_the_list_filters_and_pages(bare):
 
     assert names == [s.name for s in Skill.objects.live() if s.metadata.get("domain") == "card"]
     assert len(names) > 4
-    with_tool = bare.http.get("/api/skills/?required_tool=jelly_level_inquiry").json()["results"]
-    assert [skill["name"] for skill in with_tool] == ["jelly_conversion_rate_inquiry"]
+    with_tool = bare.http.get("/api/skills/?required_tool=jelly_level_inquiry&state=published")
+    assert [skill["name"] for skill in with_tool.json()["results"]] == [
+        "jelly_conversion_rate_inquiry"
+    ]
 
 
 def test_a_stale_revision_or_a_taken_name_is_a_conflict(bare, gym):

@@ -28,7 +28,7 @@ MESSAGES = {
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|context length|context window"
-    r"|prompt is too long|maximum model length|input token count"
+    r"|prompt is too long|maximum model length|maximum number of tokens allowed"
 )
 _CONTEXT_LENGTH = re.compile(r"(?:maximum context length is|\"n_ctx\":) (\d+)")
 
