@@ -18,13 +18,15 @@ def too_large() -> Refusal:
     return Refusal(message % {"limit": settings.MAX_REQUEST_BYTES}, status=413)
 
 
-def refuse_large_requests(get_response: Handler) -> Handler:
-    """Middleware. Django's own limit leaves uploads out, which our server cuts short."""
+def refuse_unfit_requests(get_response: Handler) -> Handler:
+    """Middleware. Django's own limit on size leaves uploads out, which our server cuts short."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         length = request.headers.get("Content-Length", "")
         if length.isdecimal() and int(length) > settings.MAX_REQUEST_BYTES:
             return JsonResponse({"detail": too_large().message}, status=413)
+        if "\0" in request.path:  # PostgreSQL takes no NUL, not even to compare.
+            return JsonResponse({"detail": _("The address holds a NUL character.")}, status=400)
         return get_response(request)
 
     return middleware

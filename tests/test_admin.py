@@ -140,7 +140,8 @@ def test_a_nul_is_refused_in_a_list_of_lines_a_filter_and_an_address(db, staff):
     assert "Null characters" in staff.post(reverse("admin:access_client_add"), form).text
     for query in ["skill/?origin=%00", "skill/?domain=%00", "savedquestion/?origin=%00"]:
         assert staff.get(f"/admin/skills/{query}").status_code == 400
-    assert "exist" in staff.get("/admin/skills/skill/named/a%00/", follow=True).text
+    for address in ["/admin/skills/skill/named/a%00/", "/admin/r/1/%00/"]:
+        assert "NUL" in staff.get(address).json()["detail"]
 
 
 def test_a_made_up_id_is_refused_in_an_action_and_an_autocomplete_field(db, staff):

@@ -262,6 +262,14 @@ def test_files_over_rest_come_with_the_next_turn(web, ask, upload, model, stored
     assert web.http.delete(url).status_code == 404
 
 
+def test_a_file_sent_without_the_last_slash_is_kept(web, chat_id):
+    route = f"/api/sessions/{chat_id}/uploads"
+
+    reply = web.http.post(route, files={"file": ("a.txt", b"text")}, follow_redirects=True)
+
+    assert (reply.status_code, reply.json()[0]["name"]) == (201, "a.txt")
+
+
 def test_one_bad_file_keeps_all_of_them_out(upload, stored):
     reply = upload(("good.txt", b"fine"), ("bad.pdf", b"%PDF-1.7 broken"))
 

@@ -78,7 +78,7 @@ def decoded(content: bytes | str, shape: type[T]) -> T:
         except msgspec.DecodeError:
             return msgspec.json.decode(_mended(body), type=shape)
     except (ValueError, RecursionError) as error:
-        message = _("The body must be a UTF-8 JSON object with a question: %(cause)s")
+        message = _("The body is not a UTF-8 JSON object of the right form: %(cause)s")
         raise Refusal(message % {"cause": error}) from None
 
 
