@@ -43,6 +43,32 @@ def test_below_the_threshold_no_skill_is_claimed(search):
     assert (found["skill"], found["count"]) == (None, 5)
 
 
+@pytest.mark.parametrize(
+    ("word", "skill"),
+    [
+        *((word, None) for word in ["안녕하세요", "네", "아니요", "네 감사합니다!", "왜", "Hello"]),
+        ("환율", "fx_rate_inquiry"),
+        ("안녕하세요 타로 봐주세요", "tarot_inquiry"),
+    ],
+)
+def test_small_talk_is_not_claimed_for_being_inside_an_example(search, word, skill):
+    assert search(word)["skill"] == skill
+
+
+def test_by_words_alone_too_and_a_greeting_can_have_its_skill(empty, command, tmp_path):
+    greeting = {"name": "greeting", "description": "인사에 답한다", "examples": ["안녕하세요"]}
+    gym = {
+        "name": "gym",
+        "description": "헬스장 안내",
+        "examples": ["안녕하세요 헬스장 왜 닫았나요"],
+    }
+    command("import_skills", write_jsonl(tmp_path / "a.jsonl", [*CATALOGUE, greeting, gym]))
+
+    claims = [router.search(word).claimed for word in ["왜", "헬스장", "안녕하세요", "안녕"]]
+
+    assert claims == ["", "gym", "greeting", "greeting"]
+
+
 @pytest.mark.parametrize("query", ["", " ", "?!"])
 def test_nothing_is_found_for_nothing(search, query):
     assert search(query)["results"] == []
@@ -81,6 +107,10 @@ def test_a_change_of_subject_leaves_it_but_keeps_it_at_hand(search, message, ski
 
     assert found["skill"] == skill
     assert "jelly_earning_history" in names(found)
+
+
+def test_a_share_price_is_not_taken_for_a_week(search):
+    assert "stock" in search("그럼 주가는?", previous="jelly_earning_history")["skill"]
 
 
 def test_a_message_with_two_requests_brings_both_skills(search):

@@ -11,6 +11,7 @@ import numpy as np
 
 from skills.embedding.encoders import Vectors, unit
 from skills.routing.index import Index
+from skills.routing.messages import is_small_talk
 from skills.routing.ngrams import Integers, words_of
 from skills.routing.overlaps import Counted, Floats
 from skills.routing.results import Entry, Match
@@ -76,6 +77,8 @@ def rerank(index: Index, query: Query, shortlist: Shortlist) -> list[Match]:
     scores += mix.centroid * centroid
     # The fewer skills there are to share it, the more ridge score each gets by chance.
     confidences = coverage + ridge / 2 if query.vector is None else scores - ridge.mean() / 2
+    if is_small_talk(query.text):  # Some example is sure to hold 네 or 안녕하세요 by the way.
+        confidences *= [any(map(is_small_talk, entry.examples)) for entry in entries]
 
     closeness = closeness.round(4)
     order = np.lexsort((-closeness, owners))
