@@ -249,6 +249,8 @@ def exports() -> None:
     with serving(port, "manage.py", "serve", "--port", port, EMBEDDING_MODEL="none") as server:
         site = httpx2.Client(base_url=f"http://127.0.0.1:{port}", cookies=cookies, trust_env=False)
         site.get("/admin/history/turn/", timeout=60)
+        while server.cpu_percent(interval=2) > 10:  # Or its start would count as an export's.
+            pass
         for kind, query in [
             ("csv", "rating=-1"),
             ("csv", "agent=research"),
