@@ -25,6 +25,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from access.errors import Refusal
+from access.personal import mask
 from history.extraction import PAGE_BREAK, extract_text, reading
 from history.extraction.formats.pdf import SCANNED
 from history.extraction.isolation import AT_ONCE, isolated
@@ -225,6 +226,30 @@ def test_a_superscript_does_not_join_the_number_before_it():
     assert [extract("file", data) for data in files] == ["500¹²"] * 4
 
 
+def scaled(x, y, text, size):
+    """As Cairo and macOS draw: a font of size 1, enlarged by the text matrix."""
+    matrix = f"/F 1 Tf {size} 0 0 {size} {x} {y} Tm"
+    return written(x, y, text).replace(f"/F 10 Tf {x} {y} Td", matrix)
+
+
+@pytest.mark.parametrize(
+    ("rest", "text"),
+    [
+        (scaled(65, 703, "25", 6), "500²⁵"),
+        (scaled(65, 700, "25", 10), "50025"),
+        (written(65, 700, "25").replace("/F 10", "/F 6"), "50025"),
+    ],
+    ids=["raised", "same size", "smaller on the same line"],
+)
+def test_a_superscript_in_a_pdf_is_known_by_how_it_is_drawn(rest, text):
+    assert extract("a.pdf", drawn_pdf([written(50, 700, "500") + rest])) == text
+
+
+@pytest.mark.parametrize("number", ["900101-<sup>1234567</sup>", "010-1234-<sup>5678</sup>"])
+def test_a_personal_number_that_ends_in_small_print_can_be_masked(number):
+    assert set(mask(extract("a.html", f"<html>{number}".encode()))) == {"*", "-"}
+
+
 def test_a_nested_table_stays_inside_its_cell():
     document, hangul = Document(), documents.hangul_document()
     for outer in (document.add_table(1, 2), hangul.add_table(1, 2)):
@@ -315,6 +340,21 @@ def test_cells_read_as_people_see_them():
         (21234567, "[<=9999999]###-####;(0##) ###-####", "(02) 123-4567"),
         (1200, "0.00E+00", "1200"),
         (2, "# ?/?", "2"),
+        (1234, "0E+00", "1234"),
+        (25, "0/0", "25"),
+        (1.5, "?/8", "1.5"),
+        (5, '0"원"/"kg"', "5원/kg"),
+        (5, '0"개; 한정"', "5개; 한정"),
+        (5, '#,##0"원(VAT 포함)"', "5원(VAT 포함)"),
+        (-5, '#,##0"원(VAT 포함)"', "-5원(VAT 포함)"),
+        (5, '"2026-"000', "2026-005"),
+        (-1500000, '#,##0,,"백만원";△#,##0,,"백만원"', "-1.5백만원"),
+        (0, '_-"₩"* #,##0_-;-"₩"* #,##0_-;_-"₩"* "-"??_-', "₩0"),
+        (1234567, '#,##0,.0"천"', "1234.567천"),
+        (1234567, '#,##0,",000원"', "1234567"),
+        (123456789, '0\\.0,"만원"', "12345.6789만원"),
+        (-56789, '0\\.0000"만"', "-5.6789만"),
+        (56789, '#"억"####"만"####"원"', "56789"),
         (True, "General", "TRUE"),
         ("=A1+1", "General", "=A1+1"),
     ]
@@ -397,6 +437,12 @@ def test_a_pdf_table_whose_columns_fit_its_header_is_not_prose():
     cells = [(50, "상품명칭", "책"), (110, "수량", "1"), (150, "판매가", "900")]
     page = "".join(written(x, 700 - 14 * r, column[r]) for r in (0, 1) for x, *column in cells)
     assert extract("a.pdf", drawn_pdf([page])).startswith("| 상품명칭 | 수량 | 판매가 |")
+
+
+def test_a_header_centred_over_equal_columns_is_not_prose():
+    header = written(80, 700, "상품") + written(150, 700, "판매수량") + written(240, 700, "금액")
+    row = written(52, 686, "세탁기") + written(198, 686, "20") + written(263, 686, "1,200")
+    assert extract("a.pdf", drawn_pdf([header + row])).startswith("| 상품 | 판매수량 | 금액 |")
 
 
 LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"

@@ -10,7 +10,8 @@ Element: TypeAlias = Any  # lxml has no types of its own.
 
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*\n){2,}")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
-LONGEST_RAISED = 7  # characters. More is small print, where a phone number must stay one.
+# Not a mark or a power. A personal number in it must keep the digits that masking looks for.
+_SMALL_PRINT = re.compile(r".{8}|[0-9]{4}")
 
 
 def parse(source: str | bytes, parser: Any = None) -> Element:
@@ -43,7 +44,7 @@ def tidy(text: str) -> str:
 
 def raised(text: str) -> str:
     """A superscript. In plain digits, 500 with a footnote's 2 would read as 5002."""
-    return text.translate(_RAISED) if len(text) <= LONGEST_RAISED else text
+    return text if _SMALL_PRINT.search(text) else text.translate(_RAISED)
 
 
 class Reader:

@@ -129,10 +129,14 @@ def _words(page: Any, upright: Any, grids: list[Grid]) -> Iterator[Word]:
         return Word(spelled.decode("utf-16", "replace"), box(start, end))
 
     def with_superscript(digits: re.Match[str]) -> str:
-        """Known by its smaller type."""
+        """Smaller and higher as drawn: a font's stated size leaves out how its text is scaled."""
         start, end = digits.span()
-        small = raw.FPDFText_GetFontSize(handle, start) * 0.8
-        while end - 1 > start and raw.FPDFText_GetFontSize(handle, end - 1) < small:
+        raw.FPDFText_GetLooseCharBox(handle, start, first)
+        raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
+        if first.top == last.top and first.bottom == last.bottom:  # nearly every number
+            return digits[0]
+        base = box(start, start + 1)
+        while box(end - 1, end).is_superscript_of(base):
             end -= 1
         return digits[0][: end - start] + raised(digits[0][end - start :])
 

@@ -51,6 +51,10 @@ class Box(NamedTuple):
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)
         return shared >= min(self.height, other.height) / 2
 
+    def is_superscript_of(self, other: "Box") -> bool:
+        is_higher = self.centre[1] < other.centre[1] and self.bottom > other.top + SAME
+        return is_higher and self.height < other.height * 0.8
+
     def aligned_with(self, other: "Box") -> bool:
         left, right = self.left - other.left, self.right - other.right
         return min(abs(left), abs(right), abs(left + right) / 2) < SAME / 2
@@ -87,12 +91,19 @@ def lay_out(words: list[Word]) -> str:
 
 def _is_justified(row: Row, near: list[Row]) -> bool:
     """Prose stretched to its margins has equal gaps between unequal words, and no columns."""
-    gaps = [b.box.left - a.box.right for a, b in pairwise(row)]
     widths = [cell.box.width for cell in row]
-    if len(gaps) < 2 or max(gaps) - min(gaps) > SAME or max(widths) - min(widths) < 3 * SAME:
+    if len(row) < 3 or max(widths) - min(widths) < 3 * SAME:
+        return False
+    # A table's header can have equal gaps too, but then the rows beside it do not.
+    if any(_has_unequal_gaps(other) for other in near if len(other) == len(row)):
         return False
     others = [cell.box for other in near if other is not row and len(other) > 1 for cell in other]
     return not all(any(map(cell.box.aligned_with, others)) for cell in row[1:-1])
+
+
+def _has_unequal_gaps(row: Row) -> bool:
+    gaps = [b.box.left - a.box.right for a, b in pairwise(row)]
+    return bool(gaps) and max(gaps) - min(gaps) > SAME
 
 
 def _as_line(row: Row) -> Word:
