@@ -15,6 +15,7 @@ from skills.batches import batches
 from skills.checks import problems_with, question_problem, tidied, warnings_about
 from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, IncomingQuestion, Reading
+from skills.formats.sheet import installation
 from skills.hooks import script
 from skills.models import CONTENT_FIELDS, SavedQuestion, Skill
 from skills.tools import all_tools
@@ -139,10 +140,8 @@ def _plan_questions(reading: Reading, plan: Plan, *, overwrite: bool) -> None:
     saved = {
         text: name or "" for text, name in SavedQuestion.objects.values_list("text", "skill__name")
     }
-    # Where its skill is new, an exported question that is not saved has not been deleted.
     arriving = {change.skill.name for change in plan.changes if change.action == "added"}
-    if arriving and len(arriving) == len(plan.changes):
-        arriving.add("")
+    here = installation()
     seen: dict[str, IncomingQuestion] = {}
     kept = 0
     for question in reading.questions:
@@ -157,7 +156,9 @@ def _plan_questions(reading: Reading, plan: Plan, *, overwrite: bool) -> None:
             name, now = names.get(question.skill, ""), saved.get(question.text)
             if now == name:
                 continue
-            if question.exported_with is not None and not (now is None and name in arriving):
+            # One that is not saved has been deleted, unless it or its skill is new here.
+            is_new = now is None and (question.exported_from != here or name in arriving)
+            if question.exported_with is not None and not is_new:
                 exported = names.get(question.exported_with, question.exported_with)
                 if name == exported:
                     kept += 1

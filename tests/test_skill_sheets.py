@@ -6,6 +6,7 @@ import io
 import openpyxl
 import pytest
 from django.core.management import CommandError
+from django.db.migrations.recorder import MigrationRecorder
 
 from skills import registry, teaching
 from skills.models import SavedQuestion, Skill
@@ -208,13 +209,24 @@ def test_a_test_question_changed_on_both_sides_is_a_conflict(excel, asked):
     assert questions()["밥 뭐야"] == "payslip"
 
 
-def test_test_questions_come_with_their_skills_to_a_new_installation(excel, asked):
+@pytest.mark.parametrize("lacks", [["lunch", "parking", "payslip"], ["lunch"], []])
+def test_test_questions_reach_another_installation_whichever_skills_it_has(excel, asked, lacks):
+    MigrationRecorder.Migration.objects.update(applied="2020-01-01T00:00Z")
     SavedQuestion.objects.all().delete()
-    Skill.objects.all().delete()
+    Skill.objects.filter(name__in=lacks).delete()
 
     excel.send_back()
 
     assert questions() == {"밥 뭐야": "lunch", "차 어디 대": "parking", "안녕": None}
+
+
+def test_a_test_question_comes_back_with_its_skill(excel, asked):
+    SavedQuestion.objects.all().delete()
+    Skill.objects.filter(name="lunch").delete()
+
+    excel.send_back()
+
+    assert questions() == {"밥 뭐야": "lunch"}
 
 
 FORMULAS = ["=HYPERLINK(1)", "+1", "-1", "@x", "'=already", "a\x07_x000D_b", "007", "#N/A"]

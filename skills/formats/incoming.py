@@ -53,6 +53,7 @@ class IncomingQuestion:
     text: str
     skill: str  # empty when no skill should take it
     exported_with: str | None = None  # the skill that it had, if it comes from an export
+    exported_from: str = ""  # which installation
 
     def __post_init__(self) -> None:
         self.text = one_line(self.text)

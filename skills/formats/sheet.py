@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from statistics import median_high
 
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils.translation import gettext as _
 
 from skills.formats.columns import (
@@ -213,9 +214,15 @@ def _skill_row(source: str, cells: dict[str, str]) -> SheetRow:
 def _question_row(source: str, cells: dict[str, str]) -> IncomingQuestion:
     question = IncomingQuestion(source, cells.get("question", ""), cells.get("name", ""))
     skill, _hash, stamped = cells.get("version", "").partition("#")
-    if stamped == digest(question.text):  # With other words it is a new question.
+    words, _dash, question.exported_from = stamped.partition("-")
+    if words == digest(question.text):  # With other words it is a new question.
         question.exported_with = skill.strip()
     return question
+
+
+def installation() -> str:
+    """Tells this database from another, by the moment that it was made."""
+    return digest(str(MigrationRecorder.Migration.objects.earliest("id").applied))
 
 
 def _headers(columns: Iterable[str], *, korean: bool) -> Row:
@@ -233,6 +240,7 @@ def skill_rows(skills: Iterable[Skill], *, korean: bool) -> Iterator[Row]:
 
 def question_rows(questions: Iterable[SavedQuestion], *, korean: bool) -> Iterator[Row]:
     yield ["스킬", "질문", "버전"] if korean else ["skill", "question", "version"]
+    here = installation()
     for question in questions:
         skill = question.skill.name if question.skill else ""
-        yield [skill, question.text, f"{skill} #{digest(question.text)}".lstrip()]
+        yield [skill, question.text, f"{skill} #{digest(question.text)}-{here}".lstrip()]
