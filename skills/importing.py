@@ -181,7 +181,8 @@ def apply_import(plan: Plan, *, author: str, origin: str = "") -> None:
     changes = [change for change in plan.changes if change.action != "unchanged"]
     for change in changes:
         # Teams have real skills with the demo's names, which must outlast it.
-        if change.action == "added" or {"description", "body"} <= {*change.fields}:
+        is_replaced = change.publish and {"description", "body"} <= {*change.fields}
+        if change.action == "added" or is_replaced:
             change.skill.origin = origin
     with transaction.atomic():
         registry.save_drafts([change.skill for change in changes], author=author)

@@ -285,6 +285,8 @@ def test_the_demo_comes_with_questions_is_marked_and_goes_in_one_step(catalogue,
 def test_a_real_skill_with_a_demo_skills_name_outlasts_the_demo(empty, command, tmp_path):
     load_shipped_skills()
     (tmp_path / "SKILL.md").write_text(skill_md("tarot_inquiry"))
+    (tmp_path / "b.csv").write_text("name,description,body\nfx_rate_inquiry,A draft.,Its body.")
+    command("import_skills", tmp_path / "b.csv", "--draft")
     (tmp_path / "a.csv").write_text("name,description\nwalk_index_weather_inquiry,Reworded.")
     command("import_skills", tmp_path / "SKILL.md")
     assert "1 changed" in command("import_skills", tmp_path / "a.csv")
