@@ -3,7 +3,9 @@ import io
 import os
 import sys
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import DatabaseError
 
 
 def main() -> None:
@@ -13,4 +15,10 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may not know Hangul.
-    execute_from_command_line()
+    try:
+        execute_from_command_line()
+    except (ImproperlyConfigured, DatabaseError) as error:
+        # A wrong setting or a missing privilege is for an operator to mend, and the text says how.
+        if "--traceback" in sys.argv:
+            raise
+        sys.exit(f"{type(error).__name__}: {error}")

@@ -2,8 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 import django_stubs_ext
+from pydantic import BeforeValidator
 
 from config.admin_theme import UNFOLD as UNFOLD
 from config.settings.environment import setting
@@ -103,7 +106,7 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
 
-TIME_ZONE = setting("TIME_ZONE", "Asia/Seoul")
+TIME_ZONE = str(setting("TIME_ZONE", "Asia/Seoul", ZoneInfo))
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ko", "한국어")]
 LOCALE_PATHS = [BASE_DIR / "locale"]
@@ -112,7 +115,11 @@ STATIC_URL = "static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True  # There is no collectstatic step.
 
-LOG_FORMAT: str = setting("LOG_FORMAT", "json" if DATABASE_URL else "text").lower()
+_Format = Annotated[Literal["text", "json"], BeforeValidator(str.lower)]
+_Level = Annotated[
+    Literal["DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)
+]
+LOG_FORMAT: str = setting("LOG_FORMAT", "json" if DATABASE_URL else "text", _Format)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -123,7 +130,7 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         **{
-            package: {"level": setting("LOG_LEVEL", "WARNING").upper()}
+            package: {"level": setting("LOG_LEVEL", "WARNING", _Level)}
             for package in ("config", *OUR_APPS, *setting("SKILLDESK_APPS", []))
         },
     },

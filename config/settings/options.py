@@ -1,36 +1,40 @@
 """What an administrator chooses: docs/settings.md lists it."""
 
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlsplit
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+from pydantic import Field
 
-from config.settings.environment import setting
+from config.settings.environment import Amount, Count, WebAddress, setting
 from config.settings.secret import stored_secret
 
 SKILLDESK_HOME = Path(setting("SKILLDESK_HOME", platformdirs.user_data_dir("skilldesk")))
 SKILLDESK_HOME = SKILLDESK_HOME.expanduser().resolve()
-SKILLDESK_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+try:
+    SKILLDESK_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = setting("SECRET_KEY", "") or stored_secret(SKILLDESK_HOME)
+except OSError as error:
+    raise ImproperlyConfigured(f"Set SKILLDESK_HOME to a folder to write in: {error}") from None
 SKILLDESK_CACHE = Path(setting("SKILLDESK_CACHE", platformdirs.user_cache_dir("skilldesk")))
+SKILLDESK_CACHE = SKILLDESK_CACHE.expanduser()
 SKILLDESK_API_KEY: str = setting("SKILLDESK_API_KEY", "")
-DATABASE_URL: str = setting("DATABASE_URL", "")
-REDIS_URL: str = setting("REDIS_URL", "")
+DATABASE_URL: str = setting("DATABASE_URL", "", Annotated[str, Field(pattern="^postgres(ql)?://")])
+REDIS_URL: str = setting("REDIS_URL", "", Annotated[str, Field(pattern="^rediss?://")])
 SKILLDESK_DEMO: bool = setting("SKILLDESK_DEMO", not DATABASE_URL)
 
 HOST: str = setting("HOST", "127.0.0.1")
-PORT: int = setting("PORT", 5555)
+PORT: int = setting("PORT", 5555, Annotated[Count, Field(le=65535)])
 LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
 ALLOWED_HOSTS = setting("ALLOWED_HOSTS", LOOPBACK if HOST in [*LOOPBACK, "::1"] else ["*"])
-CSRF_TRUSTED_ORIGINS = setting("CSRF_TRUSTED_ORIGINS", [])
-SECRET_KEY = setting("SECRET_KEY", "") or stored_secret(SKILLDESK_HOME)
+CSRF_TRUSTED_ORIGINS = setting("CSRF_TRUSTED_ORIGINS", [], list[WebAddress])
 SECRET_KEY_FALLBACKS = setting("SECRET_KEY_FALLBACKS", [])
 DEBUG = setting("SKILLDESK_DEBUG", False)
-PUBLIC_URL: str = setting("PUBLIC_URL", "").rstrip("/")
-RETENTION_DAYS: float = setting("RETENTION_DAYS", 0.0)
+PUBLIC_URL: str = setting("PUBLIC_URL", "", WebAddress)
+RETENTION_DAYS: float = setting("RETENTION_DAYS", 0.0, Amount)
 GENOS_GATEWAY_CLIENT: str = setting("GENOS_GATEWAY_CLIENT", "")
-if RETENTION_DAYS < 0:
-    raise ImproperlyConfigured("RETENTION_DAYS cannot be negative. 0 keeps everything.")
 
 if PUBLIC_URL.startswith("https://"):  # A proxy ends TLS, and says so.
     CSRF_TRUSTED_ORIGINS = [*CSRF_TRUSTED_ORIGINS, f"https://{urlsplit(PUBLIC_URL).netloc}"]
@@ -66,7 +70,7 @@ EMBEDDING_MODEL: str = setting(
 )
 EMBEDDING_BASE_URL: str = setting("EMBEDDING_BASE_URL", "")
 EMBEDDING_API_KEY: str = setting("EMBEDDING_API_KEY", "")
-HNSW_MIN_TEXTS: int = setting("HNSW_MIN_TEXTS", 5000)
+HNSW_MIN_TEXTS: int = setting("HNSW_MIN_TEXTS", 5000, Count)
 
 # Research
 
@@ -89,11 +93,11 @@ MAX_QUESTION_CHARS: int = setting("MAX_QUESTION_CHARS", 32_000)
 MAX_REQUEST_BYTES: int = setting("MAX_REQUEST_BYTES", 32 * MB)
 MAX_UPLOAD_BYTES: int = setting("MAX_UPLOAD_BYTES", 10 * MB)
 MAX_UPLOAD_UNPACKED_BYTES: int = setting("MAX_UPLOAD_UNPACKED_BYTES", 100 * MB)
-MAX_UPLOADS_A_TURN: int = setting("MAX_UPLOADS_A_TURN", 10)
+MAX_UPLOADS_A_TURN: int = setting("MAX_UPLOADS_A_TURN", 10, Count)
 EXTRACTION_SECONDS: float = setting("EXTRACTION_SECONDS", 30.0)
 EXTRACTION_MEMORY_BYTES: int = setting("EXTRACTION_MEMORY_BYTES", 1024 * MB)
 MAX_PAGE_BYTES: int = setting("MAX_PAGE_BYTES", 10 * MB)
-MAX_REDIRECTS: int = setting("MAX_REDIRECTS", 5)
+MAX_REDIRECTS: int = setting("MAX_REDIRECTS", 5, Count)
 FETCH_SECONDS: float = setting("FETCH_SECONDS", 15.0)
 MAX_REPLY_CHARS: int = setting("MAX_REPLY_CHARS", 1_000_000)
 MAX_SKILL_BYTES: int = setting("MAX_SKILL_BYTES", MB)
@@ -109,6 +113,6 @@ MODEL_SILENCE_SECONDS: float = setting("MODEL_SILENCE_SECONDS", 60.0)
 MODEL_TIMEOUT_SECONDS: float = setting("MODEL_TIMEOUT_SECONDS", 600.0)
 KEEP_ALIVE_SECONDS: float = setting("KEEP_ALIVE_SECONDS", 10.0)
 CHECKPOINT_SECONDS: float = setting("CHECKPOINT_SECONDS", 5.0)
-SHUTDOWN_GRACE_SECONDS: float = setting("SHUTDOWN_GRACE_SECONDS", 20.0)
+SHUTDOWN_GRACE_SECONDS: float = setting("SHUTDOWN_GRACE_SECONDS", 20.0, Amount)
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # An MCP server's page has three for each of its tools.

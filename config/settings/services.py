@@ -3,7 +3,10 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from config.settings.environment import env, setting
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from config.settings.environment import setting
 from config.settings.options import (
     CHECKPOINT_SECONDS,
     DATABASE_URL,
@@ -12,9 +15,15 @@ from config.settings.options import (
     SKILLDESK_HOME,
 )
 
+# Python's own errors would quote the piece of the password that it took for a port.
+_UNREADABLE = "{}: check its port, and percent-encode its password (/ as %2F, ? as %3F, # as %23)."
+
 DATABASES: dict[str, dict[str, Any]]
 if DATABASE_URL:
-    DATABASES = {"default": env.db_url_config(DATABASE_URL)}
+    try:
+        DATABASES = {"default": environ.Env.db_url_config(DATABASE_URL)}
+    except ValueError:
+        raise ImproperlyConfigured(_UNREADABLE.format("DATABASE_URL")) from None
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
@@ -41,6 +50,10 @@ else:
 # One process needs no layer: its sockets read its turns directly.
 CHANNEL_LAYERS = {}
 if REDIS_URL:
+    try:
+        urlsplit(REDIS_URL).port  # noqa: B018 - it is parsed when read
+    except ValueError:
+        raise ImproperlyConfigured(_UNREADABLE.format("REDIS_URL")) from None
     CHANNEL_LAYERS["default"] = {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
         "CONFIG": {
