@@ -2,15 +2,20 @@
 
 import json
 import logging
+import re
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from django.conf import settings
+from django.core.exceptions import DisallowedHost
 
 from access.personal import mask
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
+
+# Whoever has it can see the chart.
+_CHART_SIGNATURE = re.compile(r"""(?<=[ '"]/charts/)[^\s'"]+""")
 
 
 def _without_messages(error: BaseException) -> str:
@@ -28,6 +33,8 @@ def _without_messages(error: BaseException) -> str:
 class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         message, error = record.getMessage(), record.exc_info[1] if record.exc_info else None
+        if isinstance(error, DisallowedHost):  # Its text is the name to add to ALLOWED_HOSTS.
+            error = None
         trace = ""
         if error and settings.DEBUG:
             trace = "".join(traceback.format_exception(error))
@@ -40,7 +47,7 @@ class Formatter(logging.Formatter):
             "level": record.levelname,
             "logger": record.name,
             "request_id": request_id.get(),
-            "message": mask(message),
+            "message": mask(_CHART_SIGNATURE.sub("", message)),
             **getattr(record, "fields", {}),
             "exception": mask(trace),
         }

@@ -35,8 +35,7 @@ def identified(application: Application) -> Application:
         finally:
             if logger.isEnabledFor(logging.INFO):
                 fields = {"status": status, "ms": round((time.monotonic() - started) * 1000)}
-                # Not the query, which can be a customer's words, nor a link's signature.
-                path = "/charts/" if scope["path"].startswith("/charts/") else scope["path"]
+                path = scope["path"]  # Not the query, which can be a customer's words.
                 logger.info("%s %r", scope.get("method", "SOCKET"), path, extra={"fields": fields})
 
     return serve

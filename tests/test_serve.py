@@ -57,6 +57,18 @@ def test_without_the_embedding_model_it_still_answers_and_says_so(tmp_path):
         assert web.http.get("/ready").json()["index"] == "lexical"
 
 
+def test_the_log_names_a_host_that_is_not_allowed_and_no_charts_signature(site):
+    web = site.serve(LOG_LEVEL="INFO")
+
+    assert web.http.get("/admin/", headers={"Host": "desk.test"}).status_code == 400
+    assert web.http.get("/charts/1-0:signature/mistyped").status_code == 404
+
+    eventually(lambda: "GET '/charts/'" in web.output)
+    web.kill()
+    assert "add 'desk.test' to ALLOWED_HOSTS" in web.output
+    assert "Not Found: /charts/" in web.output and "signature" not in web.output
+
+
 def test_create_key_prints_only_a_key_that_works(site, bare):
     key = site.manage("create_key", "call centre").stdout.strip()
 
