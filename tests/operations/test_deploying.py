@@ -127,6 +127,17 @@ def test_the_compose_file_has_no_default_secret_and_publishes_only_the_web(tmp_p
     ]
 
 
+def test_the_manuals_line_adds_secrets_to_a_file_that_lacks_its_last_line_break(tmp_path):
+    (tmp_path / ".env").write_text("DEFAULT_MODEL=ours")
+    line = re.search(r"(?m)^printf .*", (ROOT / "docs/operating.md").read_text())[0]
+
+    run("sh", "-c", line, cwd=tmp_path)
+
+    done = compose(tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["services"]["web"]["environment"]["DEFAULT_MODEL"] == "ours"
+
+
 def test_the_compose_files_own_commands_make_a_working_site(programs, installed, tmp_path):
     config = json.loads(compose(tmp_path, POSTGRES_PASSWORD="p", SECRET_KEY="s" * 50).stdout)
     services, (package, pack) = config["services"], installed
@@ -217,6 +228,12 @@ def test_behind_nginx_streams_sockets_and_logins_work_over_https(
         f"wss://localhost:{port}/ws/", ssl=trust, additional_headers=headers, proxy=None
     ) as ws:
         assert json.loads(ws.recv(10))["event"] == "connect"
+
+    web.kill()
+    assert http.get("/api/skills/search/?q=a-customers-words").status_code == 502
+    eventually(lambda: f":{web.port} 502" in (tmp_path / "skilldesk.log").read_text())
+    logs = [nginx.output, *(path.read_text() for path in tmp_path.glob("*.log"))]
+    assert "a-customers-words" not in str(logs)
 
 
 def test_a_sites_own_authority_is_trusted_once_it_is_named(new_site, authority, tmp_path):

@@ -1,14 +1,18 @@
 """Backup, restore, and the move from SQLite to PostgreSQL."""
 
+import os
+import re
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from tests.documents import doc
 from tests.scripted_model import calls, says
-from tests.site import Site
+from tests.site import ROOT, Site, sql
 
 # Every value of every row, as Python reads it.
 DIGESTS = """
@@ -66,6 +70,37 @@ def test_a_conversation_goes_on_after_a_backup_a_move_and_a_restore(
             stream = site.serve().ask("그래서?", **who)
             assert int(stream.headers["X-Turn-Id"]) > erased
             assert "본문" in model.texts()[1] and "바꿨어요" in model.texts()
+
+
+def test_a_role_that_is_no_superuser_migrates_and_restores_by_the_manual(programs, tmp_path):
+    manual = (ROOT / "docs/operating.md").read_text()
+    role, server = f"owner_{uuid.uuid4().hex}", os.environ["DATABASE_URL"]
+
+    def hand_over(site):
+        url = urlsplit(site.env["DATABASE_URL"])
+        sql(server, f"ALTER DATABASE {url.path[1:]} OWNER TO {role}")
+        site.env["DATABASE_URL"] = url._replace(netloc=f"{role}@127.0.0.1:{url.port}").geturl()
+        return url.geturl()
+
+    def follow(program, site):
+        line = re.search(rf"`({program} [^`]*\$DATABASE_URL[^`]*)`", manual)[1]
+        subprocess.run(f"{programs}/{line}", shell=True, env=site.env, cwd=tmp_path, check=True)
+
+    sql(server, f"CREATE ROLE {role} LOGIN")
+    try:
+        with Site.new() as old, Site.new() as new:
+            as_superuser = hand_over(old), hand_over(new)
+            refusal = old.manage("migrate", check=False).stderr
+            assert 'extension "vector"' in refusal and "Traceback" not in refusal
+            for url in as_superuser:
+                sql(url, "CREATE EXTENSION vector")
+            old.manage("migrate"), old.manage("create_key", "kept")
+
+            follow("pg_dump", old), follow("pg_restore", new)
+
+            assert ("kept",) in sql(new.env["DATABASE_URL"], "SELECT name FROM access_client")
+    finally:
+        sql(server, f"DROP ROLE {role}")
 
 
 OLD_UPLOAD = """
