@@ -15,7 +15,7 @@ Count = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 WebAddress = Annotated[str, Field(pattern="^https?://"), AfterValidator(lambda u: u.rstrip("/"))]
 
-_KINDS = {
+_KINDS: dict[type, Any] = {
     int: Annotated[int, Field(gt=0)],
     float: Annotated[float, Field(gt=0, allow_inf_nan=False)],
 }
@@ -24,7 +24,7 @@ _ASSIGNMENT = re.compile(r"""(?:export )?(\w+)\s*=(\s*'.*?'|\s*".*?"|.*?)(?:\s+#
 
 def _read(file: str) -> None:
     """django-environ skips a file that it cannot open, and prints a line that it cannot parse.
-    It also takes spaces and comments for part of the value, which Docker Compose does not."""
+    It also takes spaces and comments for part of the value."""
     try:
         lines = Path(file).read_text(encoding="utf-8-sig").splitlines()
     except OSError as error:
@@ -42,13 +42,14 @@ def _read(file: str) -> None:
 
 def setting(name: str, default: Any, kind: Any = None) -> Any:
     """A variable as `kind`, or else in its default's type. A blank one counts as unset."""
-    value: str | list[str] = (text := os.environ.get(name, "").strip())
-    if not text:
+    value: Any = os.environ.get(name, "").strip()
+    if not value:
         return default
     if isinstance(default, list):
-        value = [item.strip() for item in text.split(",") if item.strip()]
+        value = [item.strip() for item in value.split(",") if item.strip()]
+    kind = kind or _KINDS.get(type(default), type(default))
     try:
-        return TypeAdapter(kind or _KINDS.get(type(default), type(default))).validate_python(value)
+        return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
         raise ImproperlyConfigured(f"{name}: {error.errors()[0]['msg']}.") from None
 
