@@ -1,13 +1,11 @@
 """Reads the environment, and `.env`. Messages name a line or a setting, not its secret."""
 
-import io
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
+from dotenv.parser import parse_stream
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 # A number is more than 0 unless it is given one of these.
@@ -19,25 +17,25 @@ _KINDS: dict[type, Any] = {
     int: Annotated[int, Field(gt=0)],
     float: Annotated[float, Field(gt=0, allow_inf_nan=False)],
 }
-_ASSIGNMENT = re.compile(r"""(?:export )?(\w+)\s*=(\s*'.*?'|\s*".*?"|.*?)(?:\s+#.*)?""", re.ASCII)
 
 
 def _read(file: str) -> None:
-    """django-environ skips a file that it cannot open, and prints a line that it cannot parse.
-    It also takes spaces and comments for part of the value."""
+    """`load_dotenv` would skip a file or a line that it cannot read, and start on defaults."""
     try:
-        lines = Path(file).read_text(encoding="utf-8-sig").splitlines()
+        with Path(file).open(encoding="utf-8-sig") as stream:
+            entries = list(parse_stream(stream))
     except OSError as error:
         raise ImproperlyConfigured(f"Cannot read settings from {file}: {error.strerror}") from None
     except UnicodeError:
         raise ImproperlyConfigured(f"Save {file} as UTF-8.") from None
-    tidy = []
-    for number, line in enumerate(map(str.strip, lines), start=1):
-        if match := _ASSIGNMENT.fullmatch(line):
-            tidy.append(f"{match[1]}={match[2].strip()}")
-        elif line and not line.startswith("#"):
-            raise ImproperlyConfigured(f"Line {number} of {file} is not NAME=value.")
-    environ.Env.read_env(io.StringIO("\n".join(tidy)))
+    given = {}
+    for name, value, (text, start), is_broken in entries:
+        if name and value is not None:
+            given[name] = value
+        elif name or is_broken:
+            line = start + text[: -len(text.lstrip())].count("\n")  # Blank lines come with it.
+            raise ImproperlyConfigured(f"Line {line} of {file} is not NAME=value.")
+    os.environ.update(given | os.environ.copy())
 
 
 def setting(name: str, default: Any, kind: Any = None) -> Any:

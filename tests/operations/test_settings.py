@@ -86,7 +86,7 @@ def test_a_wrong_value_is_refused_in_one_line_that_names_its_setting(python, lin
 @pytest.mark.parametrize(
     ("dotenv", "env", "advice"),
     [
-        ("PORT=1\nGENOS_PW hunter2", {}, "Line 2 of .env is not NAME=value."),
+        ("PORT=1\n\nGENOS_PW hunter2", {}, "Line 3 of .env is not NAME=value."),
         ("# 설정".encode("cp949"), {}, "Save .env as UTF-8."),
         ("", {"SKILLDESK_ENV_FILE": "absent.env"}, "Cannot read settings from absent.env"),
     ],
