@@ -85,7 +85,13 @@ async def answered_by(turn: LiveTurn) -> Confirmation | None:
     """The action that this turn says yes to, if it does. It may be used or out of date."""
     if turn.ask.decision:
         return await in_database(_decided, turn, turn.ask.decision)
-    return await in_database(_last_asked, turn) if is_yes(turn.question) else None
+    if is_yes(turn.question):
+        return await in_database(_last_asked, turn)
+    if keeps_open(turn.question):
+        # A button's words, typed. Once stored they look like a press, so the action is dropped now.
+        asked = {"turn__session": turn.session_id, "turn__number__lt": turn.number}
+        await in_database(Confirmation.objects.filter(**asked, used_at=None).delete)
+    return None
 
 
 def words_for(decision: Decision, caller: Caller) -> str:

@@ -108,7 +108,7 @@ def test_these_are_a_yes(ledger, reply):
 
 
 @pytest.mark.parametrize(
-    "reply", ["아니요", "네?", "네 근데 5개만", "네가 뭔데", "yes but wait", "취소"]
+    "reply", ["아니요", "네?", "네 근데 5개만", "네가 뭔데", "yes but wait", "취소", "✗ 아니요"]
 )
 def test_any_other_reply_drops_the_action_and_is_a_new_question(ledger, model, reply):
     ledger.propose()
