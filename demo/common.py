@@ -1,6 +1,5 @@
 """What the business areas share: number types, name matching and result shapes."""
 
-import json
 from collections.abc import Callable, Iterable, Sized
 from typing import Annotated, Any, TypeVar
 
@@ -25,11 +24,6 @@ def _refuse_boolean(value: Any) -> Any:
 NotBoolean = BeforeValidator(_refuse_boolean)
 Integer = Annotated[int, NotBoolean]
 Won = Annotated[int, Field(gt=0, le=10**12, description="In won"), NotBoolean]
-
-
-def quoted(text: str) -> str:
-    """For a confirmation: a model's free text must not pass for the server's own words."""
-    return json.dumps(text, ensure_ascii=False)
 
 
 def squash(text: str) -> str:

@@ -9,6 +9,8 @@ import msgspec
 from async_lru import alru_cache
 from django.conf import settings
 from django.db import Error as DatabaseError
+from django.utils.encoding import force_str
+from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 from pydantic_core import to_jsonable_python
 
@@ -177,13 +179,23 @@ async def _run(tool: Tool, arguments: dict[str, Any], caller: Caller) -> Envelop
 async def _guarded(tool: Tool, work: Awaitable[Any]) -> Envelope:
     try:
         result = await work
-        notice = result if isinstance(result, Notice) else Notice("success", result)
-        data = to_jsonable_python(notice.data, inf_nan_mode="null")
+        signal = "success"
+        if isinstance(result, Notice):
+            signal, result = force_str(result.signal), result.data
+        data = to_jsonable_python(result, inf_nan_mode="null", fallback=_translated)
         msgspec.json.encode(data)  # Fails here, rather than when the turn is stored.
-        return success(data, notice.signal)
+        return success(data, signal)
     except Exception as error:
         shown = _fit_to_show(tool, error)
         return failure(shown.code, shown.message)
+
+
+def _translated(value: Any) -> str:
+    if not isinstance(value, Promise):
+        raise TypeError(
+            f"A result must be plain data, and this one holds a {type(value).__name__}."
+        )
+    return str(value)
 
 
 async def _after(tool: Tool, result: Envelope, hooks: SkillHooks | None) -> Envelope:

@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar, get_args, get_type_hints
+from types import CoroutineType, NoneType, SimpleNamespace, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.encoding import force_str
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -21,7 +23,7 @@ from pydantic_core import from_json
 from access.caller import Caller
 from access.db import in_thread
 
-__all__ = ["Caller", "Notice", "Tool", "ToolError", "registry", "reshapes", "tool"]
+__all__ = ["Caller", "Notice", "Tool", "ToolError", "quoted", "registry", "reshapes", "tool"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,8 +51,8 @@ class ToolError(Exception):
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
-        self.code = code
-        self.message = message
+        # A lazy translation or an exception could be neither sent nor stored.
+        self.code, self.message = force_str(code), force_str(message)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,16 @@ class Notice:
 
     signal: str
     data: Any
+
+
+# JSON leaves these as they are, but they break a line, or reverse how the text after them reads.
+_LAYOUT = re.compile("[\x85\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+def quoted(value: Any) -> str:
+    """For a confirmation: a model's free text must not pass for the server's own words."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _LAYOUT.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 class _CompactSchema(GenerateJsonSchema):
@@ -98,10 +110,17 @@ class Tool(ABC):
 
     async def describe(self, arguments: dict[str, Any], caller: Caller) -> str:
         """What will happen, for the customer to confirm. A model's words are only ever quoted."""
-        quote, declared = partial(json.dumps, ensure_ascii=False), self.parameters["properties"]
+        declared = self.parameters["properties"]
+        # The customer agrees to what the tool will fill in, too.
+        defaults = {
+            key: schema["default"]
+            for key, schema in declared.items()
+            if key not in arguments and isinstance(schema, dict) and "default" in schema
+        }
         lines = [
-            f"- {key if key in declared else quote(key)}: {quote(value)}"
-            for key, value in arguments.items()
+            f"- {key if key in declared else quoted(key)}: {quoted(value)}"
+            for key, value in (arguments | defaults).items()
+            if key in arguments or value not in ("", None)
         ]
         return "\n".join([_("%(tool)s will run.") % {"tool": self.name}, *lines])
 
@@ -131,10 +150,27 @@ def _mentions(hint: Any, kind: type) -> bool:
     return hint is kind or any(_mentions(part, kind) for part in get_args(hint))
 
 
+def _holds(schema: Any, kind: type) -> bool:
+    """Whether pydantic would build a `kind` anywhere inside this core schema."""
+    parts = list(schema.values()) if isinstance(schema, dict) else schema
+    return schema is kind or (
+        isinstance(parts, list | tuple) and any(_holds(part, kind) for part in parts)
+    )
+
+
+def _is_optional(hint: Any) -> bool:
+    if get_origin(hint) is Annotated:
+        return _is_optional(get_args(hint)[0])
+    return get_origin(hint) in (Union, UnionType) and NoneType in get_args(hint)
+
+
 class _Normalised(dict[str, Any]):
     """Arguments as JSON that keep their Python values too, to spare a second validation."""
 
     checked: BaseModel
+
+
+_dump = partial(BaseModel.model_dump, mode="json", by_alias=True, round_trip=True, warnings=False)
 
 
 class FunctionTool(Tool):
@@ -155,7 +191,12 @@ class FunctionTool(Tool):
 
     @cached_property
     def _hints(self) -> dict[str, Any]:
-        return get_type_hints(self.function, include_extras=True)
+        """Of the parameters alone: the return type may be imported only for a type checker."""
+        parameters = inspect.signature(self.function).parameters
+        written = SimpleNamespace(__annotations__={n: p.annotation for n, p in parameters.items()})
+        return get_type_hints(
+            written, inspect.unwrap(self.function).__globals__, include_extras=True
+        )
 
     @cached_property
     def _ours(self) -> list[str]:
@@ -165,17 +206,25 @@ class FunctionTool(Tool):
 
     @cached_property
     def _arguments(self) -> type[BaseModel]:
-        fields: dict[str, Any] = {
+        fields: dict[str, Any] = {}
+        for name, given in inspect.signature(self.function).parameters.items():
+            if name in self._ours:
+                continue
+            # Null counts as absent, so a parameter that takes None cannot be required.
+            unset = Field(None) if _is_optional(self._hints[name]) else Field()
             # Through an alias, a parameter may be called anything, `schema` or `copy` too.
-            f"field_{name}": (
-                self._hints[name],
-                Field(... if given.default is given.empty else given.default, alias=name),
+            hint = Annotated[self._hints[name], Field(alias=name)]  # type: ignore[name-defined]
+            fields[f"field_{name}"] = (
+                hint,
+                unset if given.default is given.empty else given.default,
             )
-            for name, given in inspect.signature(self.function).parameters.items()
-            if name not in self._ours
-        }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
-        return create_model(self.name, __config__=config, **fields)
+        model = create_model(self.name, __config__=config, **fields)
+        if _holds(model.__pydantic_core_schema__, Caller):
+            raise ImproperlyConfigured(
+                "Make the Caller a parameter of its own: inside another, the model would set it."
+            )
+        return model
 
     @cached_property
     def parameters(self) -> dict[str, Any]:  # type: ignore[override]
@@ -184,8 +233,7 @@ class FunctionTool(Tool):
         return schema
 
     def _checked(self, arguments: dict[str, Any]) -> BaseModel:
-        # An action is always read back from the JSON that is stored and confirmed.
-        if self.read_only and isinstance(arguments, _Normalised):
+        if isinstance(arguments, _Normalised):
             return arguments.checked
         try:
             return self._arguments.model_validate(self.without_blanks(arguments))
@@ -195,9 +243,31 @@ class FunctionTool(Tool):
 
     def normalise(self, arguments: dict[str, Any]) -> dict[str, Any]:
         checked = self._checked(arguments)
-        as_json = _Normalised(checked.model_dump(mode="json", by_alias=True, exclude_defaults=True))
+        if self.read_only:
+            as_json = _Normalised(_dump(checked, exclude_unset=True))
+        else:
+            checked, as_json = self._as_stored(checked)
         as_json.checked = checked
         return as_json
+
+    def _as_stored(self, given: BaseModel) -> tuple[BaseModel, _Normalised]:
+        """An action may run from its stored JSON, which must read back as what was given."""
+        # Defaults matter to a hook, and one may be a union's tag. But a default can be invalid.
+        for exclude_defaults in (False, True):
+            try:
+                read = self._checked(_dump(given, exclude_defaults=exclude_defaults))
+            except BadArguments:
+                if exclude_defaults:
+                    raise
+                continue
+            if all(value in ("", None, getattr(read, name)) for name, value in given):
+                stored = _dump(read, exclude_defaults=exclude_defaults)
+                return read, _Normalised(self.without_blanks(stored))
+        raise ImproperlyConfigured(
+            f"{self.name}: its arguments change when they are stored as JSON and read back."
+            " Look for a secret, an excluded field, a one-way alias, or a validator that alters"
+            " its own output."
+        )
 
     def bind(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """Keyword arguments for the function."""
@@ -212,19 +282,20 @@ class FunctionTool(Tool):
         return await call_anywhere(self.function, **self.bind(arguments, caller))
 
     async def describe(self, arguments: dict[str, Any], caller: Caller) -> str:
-        if self.confirm is None:
-            # The stored form leaves defaults out, but the customer agrees to those too.
-            whole = self._checked(arguments).model_dump(
-                mode="json", by_alias=True, exclude_none=True
-            )
-            return await super().describe(whole, caller)
-        return str(await call_anywhere(self.confirm, **self.bind(arguments, caller)))
+        if self.confirm and (
+            text := await call_anywhere(self.confirm, **self.bind(arguments, caller))
+        ):
+            return str(text)
+        # The stored form may leave out the defaults inside an argument.
+        return await super().describe(_dump(self._checked(arguments), exclude_none=True), caller)
 
 
 async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await a team's function, on a thread unless it is async."""
     call = partial(function, *args, **kwargs)
-    return await (call() if inspect.iscoroutinefunction(function) else in_thread(_threads, call))
+    result = call() if inspect.iscoroutinefunction(function) else await in_thread(_threads, call)
+    # A plain decorator hides that the function under it is async.
+    return await result if isinstance(result, CoroutineType) else result
 
 
 registry: dict[str, FunctionTool] = {}
@@ -249,13 +320,31 @@ def tool(*, read_only: bool = False, confirm: Callable[..., str] | None = None) 
             raise ImproperlyConfigured(f"There is already a tool named {name}.")
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
             raise ImproperlyConfigured(f"{name}: models take ASCII tool names of 64 characters.")
-        for parameter in inspect.signature(function).parameters.values():
+        parameters = inspect.signature(function).parameters
+        for parameter in parameters.values():
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise ImproperlyConfigured(f"{name}: '{parameter}' cannot be passed by its name.")
             if parameter.annotation is parameter.empty:
                 raise ImproperlyConfigured(f"{name}: give '{parameter.name}' a type.")
+        try:
+            if confirm:
+                inspect.signature(confirm).bind(**parameters)
+        except TypeError as error:
+            message = f"{name}: `confirm` must take the same arguments: {error}."
+            raise ImproperlyConfigured(message) from None
         registry[name] = FunctionTool(function, read_only=read_only, confirm=confirm)
         return function
 
     return register
+
+
+def check_tools() -> None:
+    """Types are read on first use, when one bad tool would fail every list that it is in."""
+    for name, declared in registry.items():
+        try:
+            declared.parameters  # noqa: B018
+        except Exception as error:
+            raise ImproperlyConfigured(f"{name}: its parameters cannot be used. {error}") from None
 
 
 def reshapes(tool_name: str) -> Callable[[F], F]:

@@ -110,14 +110,14 @@ def test_a_script_cannot_change_the_arguments_after_the_yes(
 ):
     with_hook(
         "def before_tool(t, a, c):\n"
-        "    return {'allowed': True, 'args': {**a, 'line': a.get('line', '') + '!'}}"
+        "    return {'allowed': True, 'args': {**a, 'line': a['line'] + '!'}}"
     )
     model.script(calls("append_line", path=str(tmp_path / "ran")))
     web.ask("도서관 좌석 예약", chatId=chat_id)
 
     web.ask("네", chatId=chat_id)
 
-    assert (tmp_path / "ran").read_text() == "!\n"
+    assert (tmp_path / "ran").read_text() == "ran!\n"
 
 
 def test_a_yes_that_the_hook_refuses_cannot_be_followed_by_one_that_runs(

@@ -278,6 +278,16 @@ def test_one_skilldesk_uses_another_and_passes_on_only_a_stored_yes(
         assert printed.strip() == "[('jelly_exchange_request', 'elicitation', 'front')]"
 
 
+def test_the_customer_is_shown_what_a_remote_tool_will_fill_in():
+    properties = {"to": {}, "won": {"default": 5000}, "memo": {"default": None}, "odd": True}
+    schema = json.dumps({"properties": properties})
+    tool = Remote(RemoteTool(server=McpServer(name="s"), name="pay", schema=schema))
+
+    shown = asyncio.run(tool.describe(tool.normalise({"to": "kim"}), None))
+
+    assert shown.split("\n")[1:] == ['- to: "kim"', "- won: 5000"]
+
+
 def test_arguments_that_a_model_made_up_are_quoted_names_and_all():
     schema = {"properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}}
     tool = Remote(RemoteTool(server=McpServer(name="s"), name="pay", schema=json.dumps(schema)))

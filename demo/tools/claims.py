@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from demo.common import FIRE, LIFE, Data, empty_unless, matches, pick, quoted, record
+from demo.common import FIRE, LIFE, Data, empty_unless, matches, pick, record
 from demo.dates import Period, parse_period
 from demo.tools.insurance import DENTAL, DRIVER, MEDICAL, Contract
-from skills.tools import Notice, ToolError, tool
+from skills.tools import Notice, ToolError, quoted, tool
 
 CLAIM_SCREENS = {LIFE: "monimo://life/claim", FIRE: "monimo://fire/claim"}
 

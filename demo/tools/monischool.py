@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from demo.common import Data, Integer, quoted, record, squash
-from skills.tools import ToolError, tool
+from demo.common import Data, Integer, record, squash
+from skills.tools import ToolError, quoted, tool
 
 ROUND = "2026년 7월 1회차"
 JELLIES_PER_ANSWER = 1

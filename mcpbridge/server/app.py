@@ -12,7 +12,7 @@ from access.caller import Caller
 from mcpbridge.server import calls, skill_catalog
 from mcpbridge.server.calls import Context
 from mcpbridge.server.meta_tools import meta_tools, served_tools
-from skills.tools import registry
+from skills.tools import check_tools, registry
 
 INSTRUCTIONS = (
     "Call search_skills with the customer's message, then load_skill, and follow its instructions"
@@ -32,6 +32,8 @@ def _declaration(name: str) -> types.Tool:
 
 
 def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
+    check_tools()  # Every process that serves tools starts here, on any transport.
+
     async def list_tools(ctx: Context, params: Any) -> types.ListToolsResult:
         names = [*meta_tools, *sorted(served_tools(caller_of(ctx)))]
         return types.ListToolsResult(tools=[_declaration(name) for name in names])
