@@ -221,8 +221,21 @@ def test_the_main_text_comes_first_with_its_tables_and_links(site):
         ("<font>" * 500 + "deep", ["deep"]),
         ("a" + "<div>" * 5000 + "b", ["a", "[the rest of the page is nested too deeply to read]"]),
         ("…<script></script>", ["…", "[the page may show more with JavaScript, which is not run]"]),
+        ("<meta http-equiv=refresh content='0; /b'>", ["【:1†this page forwards here†a.test】"]),
+        ("<meta http-equiv=refresh content='300; '>news", ["news"]),
+        ("<b>1,402.50</b><b>3</b> <b>1,380</b><i><b>2.5</b></i>", ["1,402.50 3 1,380 2.5"]),
+        ("<i>1</i><i>,</i><i>4</i><i>0</i><i>2</i>", ["1,402"]),
+        (
+            "<a href=/a><h3>S&P 500</h3><b>6,100</b><b>3.5</b></a>",
+            ["【:1†S&P 500 6,100 3.5†a.test】"],
+        ),
+        ("<a href=/a><del>900</del>800원</a>", ["【:1†~~900~~800원†a.test】"]),
+        (
+            "<table><tr><td>a<td>b<td rowspan=2>c<tr><td>d<tr><td>e<td>f<td>g</table>",
+            ["| a | b | c |", "| d |  | c |", "| e | f | g |"],
+        ),
     ],
-    ids=range(10),
+    ids=range(17),
 )
 def test_odd_pages(html, lines):
     assert outline(html)["lines"] == lines
@@ -245,6 +258,15 @@ def test_a_page_is_read_in_its_own_encoding(site, header, meta, encoding):
     page = read(site.add("/", html.encode(encoding), header))
 
     assert (page.title, page.lines) == ("똠방각하", ["# 똠방각하", "햏자의 글"])
+
+
+@pytest.mark.parametrize(("charset", "query"), [("euc-kr", "%B0%A1"), ("utf-16", "%EA%B0%80")])
+def test_a_links_query_is_in_the_pages_encoding_as_browsers_send_it(site, charset, query):
+    html = "<a href='/가?file=가&n=%20'>첨부</a>".encode(charset)
+
+    page = read(site.add("/", html, f"text/html; charset={charset}"))
+
+    assert page.links == [f"{site.url}/%EA%B0%80?file={query}&n=%20"]
 
 
 def test_documents_are_read_whatever_they_are_called(site):

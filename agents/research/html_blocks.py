@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import accumulate
+from urllib.parse import quote
 
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser, document_fromstring
@@ -31,7 +32,8 @@ PREFIXES = {"li": "- ", **{f"h{level}": "#" * level + " " for level in range(1, 
 FURNITURE_NAMES = {"ad", "ads", "adsbygoogle", "advertisement", "navigation", "gnb", "lnb"}
 # libxml2 drops what follows these, and browsers do not.
 EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+REFRESH = re.compile(r"[\d.][\s;,]++(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
+NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 ASKS_FOR_SCRIPTS = re.compile(r"javascript|자바\s?스크립트", re.IGNORECASE)
 
 
@@ -48,13 +50,13 @@ def as_label(text: str) -> str:
 class Outline:
     """`links` gives each URL the index that its marks carry."""
 
-    def __init__(self, html: str, url: str) -> None:
+    def __init__(self, html: str, url: str, encoding: str) -> None:
         parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
         source = EARLY_END.sub("", html).replace("\0", "") + "<p>"  # An empty one is an error.
         root = document_fromstring(source.encode(), parser)
         self.title = _squeeze(root.xpath("string(//title[not(ancestor::svg)])"))
         self.links: dict[str, int] = {}
-        self._url = url
+        self._url, self._encoding = url, encoding
         self._base = str(web_url(root.xpath("string(//base/@href)"), url) or url)
         refresh = "string(//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content)"
         forwards = REFRESH.search(root.xpath(refresh))
@@ -119,15 +121,17 @@ class Outline:
         `spans` has, by column, the rows still covered by a cell above, and its text.
         """
         cells: list[str] = []
-        own = row.iterchildren("td", "th")
+        own, last_covered = row.iterchildren("td", "th"), max(spans, default=-1)
         while True:
             rows_left, text = spans.pop(len(cells), (0, ""))
             width = 1
             if not rows_left:
-                if (cell := next(own, None)) is None:
+                if (cell := next(own, None)) is not None:
+                    text = " ".join(self._blocks(cell))
+                    rows_left = _span(cell, "rowspan")
+                    width = min(_span(cell, "colspan"), WIDEST_SPAN)
+                elif len(cells) > last_covered:
                     return f"| {' | '.join(cells)} |" if any(cells) else ""
-                text = " ".join(self._blocks(cell))
-                rows_left, width = _span(cell, "rowspan"), min(_span(cell, "colspan"), WIDEST_SPAN)
             repeated = text if len(text) <= LABEL_CHARS else "(same)"
             for copy in range(width):
                 if rows_left > 1:
@@ -135,6 +139,12 @@ class Outline:
                 cells.append(repeated if copy else text)
 
     def _mark(self, href: str, label: str) -> str:
+        # Browsers send a query in the page's encoding, and older boards read no other.
+        path, mark, query = href.partition("?")
+        query = NOT_ASCII.sub(
+            lambda run: quote(run[0].encode(self._encoding, "xmlcharrefreplace")), query
+        )
+        href = path + mark + query
         url = web_url(href, self._base) if href.strip()[:1] not in ("", "#") else None
         if not url or str(url) == self._url:
             return ""
@@ -157,12 +167,17 @@ def _lead(node: HtmlElement) -> str:
     if node.tag == "img":
         return f"[{as_label(alt)}]" if (alt := node.get("alt", "").strip()) else ""
     is_hidden = "hidden" in node.attrib or HIDING.search(node.get("style", ""))
-    lead = "^" if node.tag == "sup" else "~~" if node.tag in STRUCK else ""
-    # Figures in boxes of their own, such as a price and its change.
-    before = node.getprevious()
-    if before is not None and not before.tail and (node.text or "")[:1].isdigit():
-        lead = lead or (" " if before.text_content()[-1:].isdigit() and len(node.text) > 1 else "")
+    lead = "^" if node.tag == "sup" else "~~" if node.tag in STRUCK else _gap(node)
     return f" [hidden] {lead}" if is_hidden else lead
+
+
+def _gap(node: HtmlElement) -> str:
+    """Parts figures in boxes of their own, such as a price and its change, but not lone digits."""
+    before = node.getprevious()
+    if before is None or before.tail or not (text := next(node.itertext(), ""))[:1].isdigit():
+        return ""
+    last = before.text_content()
+    return " " if last[-1:].isdigit() and len(last + text) > 2 else ""
 
 
 def _numbered(node: HtmlElement) -> str:
@@ -186,8 +201,12 @@ def _is_within(node: HtmlElement, chars: int) -> bool:
 
 
 def _label(link: HtmlElement) -> str:
-    pieces = link.xpath("descendant::text() | descendant::br | descendant::p | descendant::div")
-    text = _squeeze("".join(piece if isinstance(piece, str) else " " for piece in pieces))
+    pieces = [link.text or ""]
+    for event, node in etree.iterwalk(link, events=("start", "end")):
+        if node is not link:
+            pieces.append(" " if node.tag in BLOCKS else "~~" if node.tag in STRUCK else "")
+            pieces.append(_gap(node) + (node.text or "") if event == "start" else node.tail or "")
+    text = _squeeze("".join(pieces))
     if not _is_within(link, LABEL_CHARS):
         return text[:30] + "…"
     return text or str(link.xpath("string((@aria-label | @title | .//img/@alt)[. != ''])"))

@@ -31,8 +31,8 @@ class Text(TypedDict):
 def from_html(data: bytes, charset: str, url: str, name: str) -> Text:
     meta = EncodingDetector.find_declared_encoding(data[:META_WITHIN_BYTES], True, True) or ""
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-    html = _decode(data, charset, meta.replace("utf-16", "utf-8"))
-    outline = Outline(html, url)
+    html, encoding = _decode(data, charset, meta.replace("utf-16", "utf-8"))
+    outline = Outline(html, url, "utf-8" if encoding.startswith("utf") else encoding)
     numbers: dict[int, int] = {}
 
     def renumber(mark: re.Match[str]) -> str:
@@ -45,7 +45,7 @@ def from_html(data: bytes, charset: str, url: str, name: str) -> Text:
 
 
 def from_plain(data: bytes, charset: str, name: str) -> Text:
-    return from_pages([_decode(data, charset)], name)
+    return from_pages([_decode(data, charset)[0]], name)
 
 
 def from_pages(pages: list[str], name: str) -> Text:
@@ -59,11 +59,12 @@ def _title(text: str) -> str:
     return as_label(text.replace("\0", "")) or "Untitled"
 
 
-def _decode(data: bytes, *labels: str) -> str:
-    """By the first label that browsers know, and as they read it: EUC-KR means CP949."""
+def _decode(data: bytes, *labels: str) -> tuple[str, str]:
+    """The text and its codec, by the first label that browsers know. To them EUC-KR is CP949."""
     if encoding := next(filter(None, map(webencodings.lookup, labels)), None):
-        return plain(webencodings.decode(data, encoding)[0])
-    return decode(data)
+        text, used = webencodings.decode(data, encoding)
+        return plain(text), used.codec_info.name
+    return decode(data), "utf-8"
 
 
 def _main_first(blocks: list[str], html: str) -> list[str]:
