@@ -141,3 +141,9 @@ def test_everything_stays_inside_the_picture(kind, title, rows):
         for start, size, most in [("x", "width", width), ("y", "height", height)]:
             position = float(node.get(start) or node.get(f"c{start}") or 0)
             assert 0 <= position <= position + float(node.get(size, 0)) <= most
+
+
+def test_a_pie_does_not_pass_off_some_percentages_as_the_whole():
+    with pytest.raises(BadArguments, match="add up to 100, not 70"):
+        draw("pie", "점유율", ["가", "나"], [("", [40, 30])], "%")
+    assert "33.3%" in draw("pie", "점유율", ["가", "나", "다"], [("", [33, 33, 33])], "%")

@@ -12,6 +12,7 @@ MAX_SERIES = 8
 MAX_LABELS = {"bar": 60, "line": 1000, "pie": 12}
 MAX_BARS = 120
 MAX_TEXT_CHARS = 200
+ROUNDING_PERCENT = 3
 SMALLEST, LARGEST = 1e-30, 1e30
 
 Series = Sequence[tuple[str, Sequence[float | None]]]  # names, and values with None for a gap
@@ -25,7 +26,7 @@ def draw(
     unit: str = "",
 ) -> str:
     _check_shape(kind, labels, series)
-    _check_values(kind, [value for _, values in series for value in values if value is not None])
+    _check_values(kind, [v for _, values in series for v in values if v is not None], unit)
     if max(map(len, [title, unit, *labels, *(name for name, _ in series)])) > MAX_TEXT_CHARS:
         raise BadArguments(f"A title, label, name or unit has at most {MAX_TEXT_CHARS} characters.")
 
@@ -59,10 +60,16 @@ def _check_shape(kind: str, labels: Sequence[str], series: Series) -> None:
         raise BadArguments("A pie chart takes one series. Try a bar chart.")
 
 
-def _check_values(kind: str, values: list[float]) -> None:
+def _check_values(kind: str, values: list[float], unit: str) -> None:
     if not values:
         raise BadArguments("A chart needs at least one value that is not null.")
     if not all(value == 0 or SMALLEST <= abs(value) <= LARGEST for value in values):
         raise BadArguments(f"Each value must be 0, or between {SMALLEST} and {LARGEST} in size.")
     if kind == "pie" and (min(values) < 0 or not any(values)):
         raise BadArguments("A pie chart takes no negative values, and needs one above zero.")
+    # Slices are labelled with their share of the sum, which would contradict the figures given.
+    if kind == "pie" and unit.strip() == "%" and abs(sum(values) - 100) > ROUNDING_PERCENT:
+        raise BadArguments(
+            f"A pie's percentages must add up to 100, not {sum(values):g}. "
+            "Add a slice for the rest, or try a bar chart."
+        )
