@@ -1,5 +1,6 @@
 """Write, critique, rewrite: a second strategy over the same model calls and events."""
 
+import re
 from dataclasses import asdict
 
 from django.utils.translation import gettext as _
@@ -14,6 +15,8 @@ from history.models import StepKind
 from history.prompts import Message, Part
 
 SHORTENING_PASSES = 2
+# Models wrap a text although told not to. With more such marks inside, they are the text's own.
+WRAPPED = re.compile(r'"([^"]+)"|“([^“”]+)”|```\w*\n([^`]+)```|<text>([^<]+)</text>')
 
 COUNTING = "A Hangul syllable or an emoji counts 2, a link 23, and a Latin letter or a space 1."
 REWRITE = (
@@ -85,13 +88,18 @@ class Reflection:
         listener = _StageListener(turn, StageStarted(kind, number))
         reply = await ModelCalls(turn, self._endpoint, prompt, listener=listener).ask()
         refuse_unfinished(reply)
-        text = reply.text.strip()
+        text = _unwrapped(reply.text.strip())
         counts = () if kind == "critique" else (x_length(text), self._agent.length_limit)
         stage = Stage(kind, number, text, *counts)
         with turn.step(StepKind.STAGE, kind) as step:
             step.data = asdict(stage)
         turn.feed.add(stage)
         return stage
+
+
+def _unwrapped(text: str) -> str:
+    wrapped = WRAPPED.fullmatch(text)
+    return (wrapped and "".join(wrapped.groups("")).strip()) or text
 
 
 def _measured(text: Stage) -> str:

@@ -34,6 +34,19 @@ def test_generate_returns_six_messages(generate, model):
     assert [text.split("\n")[-1] for text in model.texts(4)[1:]] == ["새 카페 홍보", *RUN[:4]]
 
 
+@pytest.mark.parametrize("form", ['"{}"', "“{}”", "```text\n{}\n```", "<text>\n{}\n</text>"])
+def test_what_a_model_wraps_its_text_in_is_neither_kept_nor_counted(generate, form):
+    reply = generate(*RUN[:4], form.format("가" * 140)).json()
+
+    assert (reply["results"][5]["content"], reply["length"]) == ("가" * 140, 280)
+
+
+def test_a_texts_own_quotations_stay(generate):
+    text = '"맛있다" 그리고 "또 올게요"'
+
+    assert generate(*RUN[:4], text).json()["results"][5]["content"] == text
+
+
 def test_a_long_text_is_shortened_in_the_place_of_the_last_draft(generate, model):
     reply = generate(*RUN[:4], LONG, "가" * 140).json()
 
