@@ -11,6 +11,7 @@ LONGEST_MARKER = 400
 _BRACKETED = re.compile(r"【[^【】\n]*")
 _NEXT_ITEM = re.compile(r"[,;，、]\s*(?=[0-9]+(?::[0-9]+|†))")
 _ID = re.compile(r"[0-9]+:[0-9]+")
+_COLON = re.compile(r" ?[:：] ?")
 _CHART = re.compile(r"\s*([0-9]+)\s*†\s*chart\b")
 # What models put around ids: line numbers, a label, punctuation.
 _ONLY_IDS = re.compile(
@@ -60,6 +61,7 @@ class CitationScanner:
 
     def _resolve(self, inside: str) -> list[Source] | None:
         """None if it is not a citation, and an empty list if it cites nothing that we know."""
+        inside = _COLON.sub(":", inside)
         ids, is_titled = [], False
         for item in _NEXT_ITEM.split(inside):
             head, dagger, _title = item.partition("†")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from urllib.parse import quote, urlsplit
@@ -12,6 +13,7 @@ from django.core import signing
 
 _MARKER = re.compile(r"【(\d+†chart|\d+:\d+(?:, \d+:\d+)*)】")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|]")
+_KOREAN_HOST = re.compile(r"[가-힣a-z0-9.-]+")
 CHART_LINKS = signing.Signer(salt="history.charts")
 
 
@@ -27,7 +29,12 @@ class Source:
 
     @property
     def host(self) -> str:
-        return (urlsplit(self.url).hostname or "").removeprefix("www.")
+        """Other scripts stay as `xn--`, since their letters can pass for Latin ones."""
+        host = (urlsplit(self.url).hostname or "").removeprefix("www.")
+        with suppress(UnicodeError):
+            if _KOREAN_HOST.fullmatch(readable := host.encode().decode("idna")):
+                return readable
+        return host
 
     @property
     def is_svg(self) -> bool:
@@ -76,8 +83,9 @@ def markdown_links(sources: Sequence[Source], turn_id: int, site: str = "") -> s
     def link(source: Source) -> str:
         label = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", source.host or " ".join(source.title.split()))
         text = f"[{label}]({source.link(turn_id, site)})"
-        # The space keeps a "!" before the citation from making it an image.
-        return f"\n\n!{text}\n\n" if source.is_svg else f" {text}"
+        # The space keeps a "!" before the citation from making it an image. A line break
+        # would end the table or list that it stands in.
+        return f" !{text}" if source.is_svg else f" {text}"
 
     return "".join(map(link, sources))
 

@@ -136,6 +136,23 @@ def test_an_answer_given_beside_a_note_needs_no_more(
     assert (stream.text == said, "빈 답변" in stream.error) == (is_answered, not is_answered)
 
 
+def test_a_chart_in_a_cell_leaves_the_table_whole(ask, model):
+    model.script(calls("chart", **CHART), says("| 가 | 【0†chart】 |\n| 나 | 2 |"))
+
+    first, second = ask(citations="links").text.splitlines()
+
+    assert re.fullmatch(r"\| 가 \| +!\[.+\]\(\S+\) \|", first) and second == "| 나 | 2 |"
+
+
+def test_a_korean_domain_is_shown_in_hangul_and_a_lookalike_is_not_decoded(ask, model, search):
+    search.answer("환율", hit("https://www.한국은행.kr/"), hit("https://xn--pple-43d.example/"))
+    model.script(searches("환율"), says("【0:0, 0:1】"))
+
+    labels = re.findall(r"\[(.+?)\]", ask(citations="links").text)
+
+    assert labels == ["한국은행.kr", "xn--pple-43d.example"]
+
+
 def test_a_plain_step_can_ask_for_links(web, cited_answer):
     route = "/agents/research/chat/stream?citations=links"
 
@@ -246,6 +263,17 @@ def test_a_page_reads_as_it_looks_and_find_sees_it_so(ask, model, pages):
     page, *found = (result["data"] for result in model.tool_results())
     assert "~~10,000원~~8,000원 1,402 3.5[하락] [hidden] 품절" in page and "3. 셋째" in page
     assert ["**1 lines of" in text for text in found] == [True, True]
+
+
+def test_find_says_how_to_see_the_matches_that_it_leaves_out(ask, model, pages):
+    url = pages.add("/", article("글", *(f"{n}번째 금리" for n in range(1, 26))))
+    model.script(calls("open", id=url, find="금리"), calls("open", find="금리", loc=21), says("ok"))
+
+    ask()
+
+    first, rest = (result["data"] for result in model.tool_results())
+    assert "**25 lines of 26 hold the text. For more, find again with loc 21**" in first
+    assert "**5 lines of 26 hold the text, from line 21 on**" in rest and "L25: 25번째" in rest
 
 
 def test_a_private_host_is_closed_until_an_admin_allows_it(ask, model, pages):

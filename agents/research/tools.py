@@ -147,6 +147,10 @@ async def open_page(
         near = {n + step for n in matches[:MATCHES_SHOWN] for step in (-1, 0, 1)}
         lines = _view(turn, opened, page, sorted(n for n in near if 0 <= n < total))
         extent = f"{len(matches)} lines of {total} hold the text"
+        if loc > 0:
+            extent += f", from line {loc} on"
+        if len(matches) > MATCHES_SHOWN:
+            extent += f". For more, find again with loc {matches[MATCHES_SHOWN]}"
     else:
         start = loc if loc >= 0 else opened.next_line % total if id else opened.next_line
         if start >= total:
