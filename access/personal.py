@@ -6,25 +6,32 @@ numbers issued since 2020 have none.
 
 import re
 
-# Also a tab as JSON writes it, and Markdown that a reader would not see.
-_SPACE = r"(?:\\{1,2}t|[ \t\u00a0\u3000\\`]|\*\*|__){0,3}+"
-_DASHES = r"\-.‐-―−－ㅡ·/_"
-_GAP = rf"{_SPACE}[{_DASHES}]?+{_SPACE}"
-_GAP_OR_CELL = rf"{_SPACE}[{_DASHES}|]?+{_SPACE}"  # A sheet can give each part a column.
+_BLANKS = r" \t\u00a0\u2000-\u200f\u202a-\u202f\u3000"
+# Also a blank as JSON or a log writes it, and Markdown that a reader would not see.
+_SPACE = rf"(?:\\{{1,2}}(?:t|xa0|u20[02][\da-f]|u3000)|[{_BLANKS}\\`]|\*\*|__){{0,3}}+"
+_DASHES = r"\-.．‐-―−－ㅡー·/／_"
+_GAP = rf"{_SPACE}[{_DASHES}]{{0,2}}+{_SPACE}"
+_GAP_OR_CELL = rf"{_GAP}(?:\|{_SPACE})?+"  # A sheet can give each part a column.
+_GAP_OR_BRACKET = rf"{_SPACE}[()（）]?+{_GAP_OR_CELL}"
+_DATE = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _NUMBER = re.compile(
     rf"""(?P<uuid>[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}})
-    | (?:(?<!\d)|(?<=\\u[\da-fA-F]{{4}})|(?<=%[\da-fA-F]{{2}}))(?:  # also after an escape
+    | (?=[\d+])  # spares most characters all that follows
+      (?:(?<!\d)|(?<=\\u[\da-fA-F]{{4}})|(?<=%[\da-fA-F]{{2}}))(?:  # also after an escape
         (?!(?:(?:19|20)\d\d\D{{1,3}}){{3}})(?!(?<=\d\.)\d{{14}})    # not years or decimals
+        (?!20{_DATE})                                               # nor orders, led by a date
+        (?!(?:\d{{4}}{_GAP}){{1,3}}(?<=\s)\d{{4}}(?:-\d{{4}}){{3}})  # nor what precedes a card
         (?: \d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}(?:{_GAP}\d{{4}}|-?\d{{3}})        # a card
           | 3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}} )                              # Amex, Diners
-      | \d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]){_GAP_OR_CELL}[1-8]\d{{6}}  # a resident
+      | (?:20(?=\d{{6}}-?[3478]))?{_DATE}{_GAP_OR_CELL}[1-8]\d{{6}}             # a resident
+      | (?<!\d,)01[016789][,~]\ ?\d{{3,4}}[,~]\ ?\d{{4}}                        # only a mobile
       | (?<!\d{{4}}[-./]\d\d[-./])                                              # not a date's day
-        (?:(?:\+|00)?82{_GAP}(?:\(0\))?0?|0)(?:1[016789]|2|[3-6][1-5]|70|50\d)  # a phone
-        \)?{_GAP_OR_CELL}\d{{3,4}}{_GAP_OR_CELL}\d{{4}}
+        (?:(?:\+|00)?82{_GAP_OR_BRACKET}(?:0\)\ ?)?0?|0)                        # a phone
+        (?:1[016789]|2|[3-6][1-5]|70|50\d){_GAP_OR_BRACKET}\d{{3,4}}{_GAP_OR_CELL}\d{{4}}
     )(?!\d)""",
     re.VERBOSE,
 )
-_IN_A_NUMBER = rf"[\d\s()|+\\`*{_DASHES}]"
+_IN_A_NUMBER = rf"[\d\s()（）|+,~\\`*{_BLANKS}{_DASHES}]"
 _AT_THE_END = re.compile(rf"\+?\d{_IN_A_NUMBER}*\Z")
 _AT_THE_START = re.compile(rf"{_IN_A_NUMBER}{{0,40}}")
 _RUN_OF_DIGITS = re.compile(r"\d{4}")

@@ -14,7 +14,7 @@ from django.test import Client
 from django.utils import timezone
 
 from access.models import EndUser
-from access.personal import mask
+from access.personal import mask, mask_piece
 from history.models import Session, Turn, Upload
 from history.prompts import replay
 from history.tasks import enforce_retention
@@ -129,6 +129,10 @@ def test_retention_runs_by_itself():
         *("010ㅡ9876ㅡ5432", "010/9876/5432", "010\t9876  5432", "0082-10-9876-5432"),
         *("900101 | 1234567", "900101\\-1234567", "010-**9876**-5432", "1234 5678 9012 3456"),
         *(r"010\t9876\t5432", r"900101\\t1234567"),  # in JSON, and in JSON within JSON
+        *("(+82) 10-9876-5432", "+82)10-9876-5432", "+82 (10) 9876-5432", "+82 (0) 2 987 6543"),
+        *("０１０．９８７６．５４３２", "（０２）９８７－６５４３", "( 02 ) 987-6543"),
+        *("010~9876~5432", "010,9876,5432", "010--9876--5432", "20010101-3234567"),
+        *("010\u202f9876\u202f5432", "010\u200b-9876-5432", ascii("010\xa09876\xa05432")),
     ],
 )
 def test_a_number_is_masked_however_it_is_typed(number):
@@ -151,10 +155,25 @@ def test_a_number_is_masked_however_it_is_typed(number):
         "3f2a1234-5678-4123-9456-abcdef012345",
         "1200 1350 1500 980",
         "2026-01-02 1234 5678",
+        *("20270104-20270105", "20270104-0001234", "20270104-1234567", "2027010412345678"),
+        *("0900~1200 1300~1800", "5,010,000, 2027"),
     ],
 )
 def test_other_figures_are_left_alone(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize("before", ["2027", "1588-1234", "20270104"])
+def test_figures_before_a_card_leave_none_of_it_showing(before):
+    assert mask(f"{before} 4111-2222-3333-4444") == f"{before} ****-****-****-****"
+
+
+@pytest.mark.parametrize("number", ["+82) 10-9876-5432", "010~9876~5432", "02）987．6543"])
+def test_a_number_that_is_cut_anywhere_shows_no_digit(number):
+    for cut in range(1, len(number)):
+        start, end = number[:cut], number[cut:]
+        pieces = mask_piece(start, cut_after=True) + mask_piece(end, cut_before=True)
+        assert not any(map(str.isdigit, pieces))
 
 
 def test_an_agent_can_keep_numbers_from_its_model(web, model, make_agent, chat_id):
