@@ -45,6 +45,16 @@ def test_a_curator_writes_checks_publishes_and_rolls_back(web, bare, staff, page
     eventually(lambda: bare.ask("주차장이 어디죠").text == "지하 2층입니다.")
 
 
+def test_the_bar_with_the_decision_is_dark_only_in_the_dark_theme(bare, staff, page):
+    light, dark = (page(bare, staff, color_scheme=scheme) for scheme in ("light", "dark"))
+
+    for tab in (light, dark):
+        tab.goto(url("review", "retire", ids=Skill.objects.live().first().pk))
+
+    expect(light.locator(".decision")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(dark.locator(".decision")).not_to_have_css("background-color", "rgb(255, 255, 255)")
+
+
 def test_a_sheet_is_mapped_checked_and_imported_with_the_file_chosen_once(bare, staff, page):
     sheet = "업무명,하는 일\nimported_in_a_browser,사물함 배정\n".encode("cp949")
     bare.http.post(
