@@ -60,6 +60,18 @@ def test_a_new_skill_is_a_draft_until_its_check_has_been_read(staff):
     assert published("gym").examples == ["헬스장 몇 시까지 해요", "운동하러 가도 돼요"]
 
 
+@pytest.mark.parametrize(
+    ("more", "is_drafted"), [({}, False), ({"_publish": ""}, False), ({"body": "New."}, True)]
+)
+def test_a_rename_is_said_to_be_in_use_at_once(staff, more, is_drafted):
+    said = text_of(edit(staff, "lunch", name="canteen", **more))
+
+    assert published("canteen").name == "canteen"
+    assert "Renamed to canteen." in said
+    assert "nothing to change" not in said
+    assert ("Customers do not see it yet" in said) == is_drafted
+
+
 def test_the_add_page_can_be_started_from_messages(staff):
     page = staff.get(url("add", examples="헬스장 어디\n</textarea> & 샤워실"))
 

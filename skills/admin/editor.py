@@ -107,10 +107,17 @@ class EditorAdmin(SkillsAdmin):
         return super().response_change(request, obj) if is_popup else self._saved(request, obj)
 
     def _saved(self, request: HttpRequest, skill: Skill) -> HttpResponse:
-        if "_publish" in request.POST:
+        # `published` is still the version from before the save.
+        renamed = skill.published and skill.published.name != skill.name
+        if renamed:
+            message = _("Renamed to %(name)s. Agents use the new name at once.")
+            messages.success(request, message % {"name": skill.name})
+        only_renamed = renamed and not skill.has_unpublished_edit
+        if "_publish" in request.POST and not only_renamed:
             url = reverse("admin:skills_skill_review", args=["publish"], query={"ids": skill.pk})
             return redirect(url)
-        messages.success(request, _("The draft is saved. Customers do not see it yet."))
+        if not only_renamed:
+            messages.success(request, _("The draft is saved. Customers do not see it yet."))
         filters: Any = {"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}
         url = reverse("admin:skills_skill_change", args=[skill.pk])
         return redirect(add_preserved_filters(filters, url))
