@@ -115,6 +115,8 @@ def test_a_stale_revision_or_a_taken_name_is_a_conflict(bare, gym):
         b'{"body": "a\\u0000"}',
         b'{"body": "\\ud800"}',
         b'{"examples": "one"}',
+        b'{"instructions": "a", "body": "b"}',
+        b'{"\\ud800": "a"}',
         b'{"metadata": {"a\\u0000": "b"}}',
         b'{"description": "", "publish": true}',
         b"[" * 100_000,
@@ -129,6 +131,31 @@ def test_a_bad_write_is_a_400_that_changes_nothing(bare, gym, content):
 
     assert response.status_code == 400
     assert bare.http.get(gym).json() == before
+
+
+def test_what_was_read_can_be_written_back(bare, gym):
+    skill = bare.http.get(gym).json() | {"body": "edited"}
+
+    assert bare.http.put(gym, json=skill).json()["body"] == "edited"
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [({"params": {"dry_run": "true"}}, 200), ({"data": {"dry-run": "1"}}, 400)],
+)
+def test_a_dry_run_asked_for_in_another_way_writes_nothing(bare, name, options, status):
+    upload = {"file": ("SKILL.md", skill_md(name).encode())}
+
+    response = bare.http.post("/api/skills/import/", files=upload, **options)
+
+    assert response.status_code == status
+    assert not Skill.objects.filter(name=name).exists()
+
+
+def test_an_export_may_be_asked_for_by_its_media_type(bare):
+    response = bare.http.get("/api/skills/export/?type=csv", headers={"Accept": "text/csv"})
+
+    assert response.content.decode("utf-8-sig").startswith("name,description,")
 
 
 def test_a_skill_called_search_can_be_reached(bare):

@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from access.text import plain
@@ -18,6 +19,20 @@ class _Lines(serializers.ListField):
 
     def to_internal_value(self, data: Any) -> list[str]:
         return tidy_lines(super().to_internal_value(data))
+
+
+class _Strict(serializers.Serializer[Any]):
+    """Passed over, a misspelt field would lose its text, and a misspelt `dry_run` would publish."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        if unknown := sorted(data.keys() - self.fields.keys()):
+            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
+            message = _("There is no such field. There are: %(names)s.") % {"names": known}
+            raise serializers.ValidationError(
+                {name.encode(errors="replace").decode(): [message] for name in unknown}
+            )
+        return values
 
 
 _MOMENT = serializers.DateTimeField()
@@ -54,7 +69,7 @@ class VersionSerializer(_Content):
         fields = ["name", "number", "author", "created_at", *CONTENT]
 
 
-class SkillSerializer(_Content):
+class SkillSerializer(_Strict, _Content):
     """The draft, which is what a write changes, with the published version beside it."""
 
     name = serializers.RegexField(NAME_PATTERN, max_length=MAX_NAME_LENGTH)
@@ -126,7 +141,9 @@ class SearchSerializer(serializers.Serializer[None]):
     results = MatchSerializer(many=True)
 
 
-class ImportParameters(serializers.Serializer[None]):
+class ImportParameters(_Strict):
+    """A file to import. The options may also be in the query string."""
+
     file = serializers.FileField()
     dry_run = serializers.BooleanField(default=False)
     draft = serializers.BooleanField(default=False)

@@ -69,6 +69,10 @@ class SkillViewSet(
         if not (reads and self.action in PUBLIC_ACTIONS):
             require(request, Scope.SKILLS, PERMISSIONS.get(self.action, PUBLISH))
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # A download's type is none of the renderers', and a client may well ask for it.
+        return super().perform_content_negotiation(request, force or self.action == "export")
+
     @property
     def _sees_drafts(self) -> bool:
         return may(self.request, Scope.SKILLS, "skills.view_skill")
@@ -173,7 +177,8 @@ class SkillViewSet(
     @action(["POST"], detail=False, url_path="import", parser_classes=[MultiPartParser])
     def import_file(self, request: Request) -> Response:
         """Import a file, all or nothing. With any error the status is 400."""
-        given = _checked(shapes.ImportParameters, request.data)
+        sent = request.query_params.dict() | request.POST.dict() | request.FILES.dict()
+        given = _checked(shapes.ImportParameters, sent)
         reading = read_file(given["file"], given["file"].name)
         plan = plan_import(reading, draft=given["draft"], overwrite=given["overwrite"])
         if not (plan.errors or given["dry_run"]):
