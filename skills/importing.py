@@ -98,7 +98,9 @@ def plan_import(reading: Reading, *, draft: bool = False, overwrite: bool = Fals
     if reading.questions:
         _plan_questions(reading, plan, overwrite=overwrite)
     if not (reading.skills or reading.questions or reading.errors):
-        plan.errors.append(_("No skill was found in it."))
+        # What was passed over is the likely cause, and a refusal shows only its errors.
+        plan.errors += [_("No skill was found in it."), *plan.notes]
+        plan.notes = []
     return plan
 
 

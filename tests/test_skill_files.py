@@ -509,3 +509,46 @@ def test_the_preprocessor_takes_a_bom_and_a_version_that_looks_like_a_number(tmp
 def test_the_preprocessor_raises_on_what_is_no_skill(tmp_path, process, name, text):
     with pytest.raises(ValueError, match=name):
         process(write_tree(tmp_path, {name: text}) / name)
+
+
+def test_whatever_lies_outside_the_skills_is_named(command, tmp_path):
+    beside = ["questions.jsonl", "skills/gym/SKILL.md.txt", "web/a.js", "web/lib/b.js"]
+    files = dict.fromkeys(beside, "x") | {"skills/refunds/SKILL.md": skill_md()}
+
+    printed = command("import_skills", write_zip(tmp_path / "a.zip", files))
+
+    unread = re.findall(r"(\S+): not in a skill's folder", printed)
+    assert unread == ["questions.jsonl", "skills/gym/", "web/"]
+
+
+def test_a_zip_with_no_skill_says_what_it_held(command, tmp_path):
+    with pytest.raises(CommandError, match=r"No skill was found.*\nteam/skills.csv: .*not read"):
+        command("import_skills", write_zip(tmp_path / "a.zip", {"team/skills.csv": "name"}))
+
+
+def test_a_flat_file_whose_frontmatter_is_left_open_stops_the_import(command, tmp_path):
+    files = {"refunds.md": skill_md(), "gym.md": "---\nname: gym\ndescription: Hours.\n# Gym"}
+
+    with pytest.raises(CommandError, match=r"gym.md: .*between two '---' lines"):
+        command("import_skills", write_zip(tmp_path / "a.zip", files))
+
+
+@pytest.mark.parametrize(
+    ("written", "metadata", "extra"),
+    [
+        ("domain: card\n", {"domain": "card"}, ""),
+        ("sector: finance\nmetadata:\n  by: kim\n", {"sector": "finance", "by": "kim"}, ""),
+        (
+            "domain: finance\ncategory: card\nmetadata:\n  by: kim\n",
+            {"sector": "finance", "domain": "card", "by": "kim"},
+            "",
+        ),
+        ("domain: life\nmetadata:\n  domain: card\n", {"domain": "card"}, "domain: life\n"),
+        ("domain: card\nhooks:\n  Stop: x\n", {"domain": "card"}, "hooks:\n  Stop: x\n"),
+    ],
+)
+def test_filters_at_the_top_are_metadata_too(import_md, written, metadata, extra):
+    import_md(skill_md(more=written))
+
+    assert (published().metadata, published().extra_frontmatter) == (metadata, extra)
+    assert "1 unchanged" in import_md(skillmd.write(published()))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from django.utils.translation import gettext as _
 
 from access.text import decode
-from skills.formats import frontmatter, skillmd
+from skills.formats import skillmd
 from skills.formats.errors import Unreadable
 from skills.formats.incoming import Incoming, Reading
 from skills.formats.trees import Tree, is_safe_path
@@ -21,12 +21,25 @@ def read(tree: Tree, reading: Reading, *, root_name: str) -> None:
     manifests = {at.parent: path for path, at in paths.items() if at.name.lower() == "skill.md"}
     # A file belongs to the nearest skill above it, so a nested skill is one of its own.
     bundled: dict[PurePosixPath, list[str]] = {folder: [] for folder in manifests}
+    loose = []
     for path, at in paths.items():
         owner = next((folder for folder in at.parents if folder in manifests), None)
         if owner is None:
-            _read_loose(tree, path, reading, alone=not manifests)
+            loose.append(at)
         elif path != manifests[owner]:
             bundled[owner].append(path)
+
+    # A folder with no skill in it is named once: a repository has many files beside its skills.
+    above_skills = {parent for folder in manifests for parent in folder.parents}
+    unread = []
+    for at in loose:
+        if not manifests and at.suffix.lower() in (".md", ".markdown"):
+            _read_flat(tree, str(at), reading)
+        else:
+            folders = [f"{f}/" for f in at.parents[:-1] if manifests and f not in above_skills]
+            unread.append(folders[-1] if folders else str(at))
+    message = _("%(path)s: not in a skill's folder, so not read.")
+    reading.notes += [message % {"path": path} for path in dict.fromkeys(unread)]
 
     for folder, manifest in manifests.items():
         with reading.at(manifest):
@@ -38,17 +51,12 @@ def read(tree: Tree, reading: Reading, *, root_name: str) -> None:
             reading.skills.append(incoming)
 
 
-def _read_loose(tree: Tree, path: str, reading: Reading, *, alone: bool) -> None:
+def _read_flat(tree: Tree, path: str, reading: Reading) -> None:
     """`name.md` files side by side, as GenOS takes them. A README is passed over."""
-    if not path.lower().endswith((".md", ".markdown")):
-        return
-    if not alone:
-        reading.notes.append(_("%(path)s: not in a skill's folder, so not read.") % {"path": path})
-        return
     with reading.at(path):
         skillmd.refuse_if_large(tree[path].size)
         data = tree[path].read()
-        if frontmatter.has_frontmatter(decode(data)):
+        if decode(data).lstrip().startswith("---"):
             reading.skills.append(skillmd.read(data, source=path, folder=PurePosixPath(path).stem))
         else:
             reading.notes.append(_("%(path)s: no frontmatter, so not a skill.") % {"path": path})

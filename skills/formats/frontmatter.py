@@ -28,10 +28,6 @@ _ODD_BREAKS = re.compile("[\x85\u2028\u2029]")  # YAML alone takes these for lin
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
-def has_frontmatter(text: str) -> bool:
-    return _FENCED.match(text) is not None
-
-
 def split(text: str) -> tuple[dict[str, yaml.Node], str]:
     """The top-level keys with their nodes, and the body after the first closing fence."""
     match = _FENCED.match(text)

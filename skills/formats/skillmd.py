@@ -98,19 +98,21 @@ def _as_text(value: Any) -> str:
 
 
 def _metadata(nodes: dict[str, yaml.Node]) -> dict[str, Any]:
-    """Take the metadata out of `nodes`, from the nested form or the flat one."""
+    """Take the metadata out of `nodes`, from the nested form, the flat one or a mix."""
     metadata = value_of(nodes.pop("metadata", None)) or {}
     if not isinstance(metadata, dict):
         raise Unreadable(_("'metadata' must hold 'key: value' lines."))
-    domain_is_sector = value_of(nodes.get("domain")) in _SECTORS
-    if not metadata and (
-        domain_is_sector or nodes.keys() & {"case_type", "required_tools", "sector"}
-    ):
-        metadata = {key: value_of(nodes.pop(key)) for key in _FLAT_KEYS if key in nodes}
+    has_filters = nodes.keys() & {"domain", "sector", "case_type"}
+    if has_filters or ("required_tools" in nodes and not metadata):
+        # Other runtimes have a mapping called `hooks`, which must leave as it came.
+        given = {key for key, node in nodes.items() if not isinstance(node, yaml.MappingNode)}
+        ours = given - metadata.keys()
+        flat = {key: value_of(nodes.pop(key)) for key in _FLAT_KEYS if key in ours}
         # In the flat form `domain` is the sector, and `category` is the domain.
-        if domain_is_sector:
-            metadata["sector"] = metadata.pop("domain")
-        if "category" in metadata and "domain" not in metadata:
+        if flat.get("domain") in _SECTORS:
+            flat["sector"] = flat.pop("domain")
+        metadata = flat | metadata
+        if "category" in flat and "domain" not in metadata:
             metadata["domain"] = metadata.pop("category")
     for key in ("examples", "required_tools"):
         value = value_of(nodes.get(key))
