@@ -208,6 +208,7 @@ RICH = {
     "docs/pdf/forms/skill.md": skill_md("forms"),
     "docs/pdf/forms/blank.txt": "",
     "docs/pdf/.DS_Store": "litter",
+    "docs/pdf/scripts/.env": "API_KEY=secret",
     "README.md": "Not a skill.",
 }
 

@@ -18,6 +18,8 @@ from skills.formats.errors import Unreadable, damaged
 from skills.formats.incoming import Reading
 
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "__pycache__", ".venv"}
+# A script's secrets, which the model and MCP clients could otherwise read, and its packages.
+_LITTER |= {".env", ".env.local", ".env.production", "node_modules"}
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 
 
