@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.test.utils import setup_databases, teardown_databases
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from agents.models import Agent
@@ -70,7 +71,6 @@ def encoder(has_encoder):
 def model_server():
     with ScriptedModel() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -152,7 +152,17 @@ def bare(bare_process, committed):
 
 
 @pytest.fixture
-def empty(db, settings):
+def indexing_alone(settings, tmp_path_factory):
+    """Keeps the servers from indexing, and gives the test locks of its own. Otherwise a worker
+    could wait for the test's uncommitted rows while the test waits for the worker's lock."""
+    home = settings.SKILLDESK_HOME
+    with FileLock(home / "embedding.lock", timeout=60), FileLock(home / "reindex.lock", timeout=60):
+        settings.SKILLDESK_HOME = tmp_path_factory.mktemp("home")
+        yield
+
+
+@pytest.fixture
+def empty(indexing_alone, db, settings):
     """A catalogue with no skills, routed by words alone."""
     settings.EMBEDDING_MODEL = "none"
     Skill.objects.all().delete()

@@ -112,6 +112,10 @@ class LocalServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
+    def __exit__(self, *exception):
+        self.shutdown()  # Or its thread would spin on the closed socket for the rest of the run.
+        self.server_close()
+
     def handle_error(self, request, client_address):
         pass  # Callers hang up on purpose.
 

@@ -24,7 +24,6 @@ def endpoint():
     with ScriptedEmbeddings() as server:
         yield server
         server.release.set()
-        server.shutdown()
 
 
 @pytest.fixture

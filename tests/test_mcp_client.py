@@ -90,7 +90,6 @@ def remote(committed):
         server.result = {"content": [{"type": "text", "text": '{"stock": 3}'}]}
         server.root = server.url.removesuffix("/v1")
         yield server
-        server.shutdown()
     McpServer.objects.all().delete()
 
 

@@ -80,7 +80,6 @@ def test_conformance(bare, tmp_path, revision, scenario):
             cwd=tmp_path,
             timeout=120,
         )
-        proxy.shutdown()
 
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-1000:]
     assert re.search(r"Passed: [1-9]", done.stdout), done.stdout[-1000:]

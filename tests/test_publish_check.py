@@ -159,7 +159,6 @@ def test_a_check_made_without_the_embedding_model_says_so(catalogue, staff, sett
         assert "by words only" in text_of(edit(staff, "lunch", examples="밥", _publish=""))
         with pytest.raises(CommandError, match="proves nothing"):
             command("check_skills")
-        endpoint.shutdown()
 
 
 @pytest.mark.parametrize("mode", ["empty", "hybrid"])
